@@ -1,0 +1,2 @@
+//! The no_std streaming loop and C interface of lenc.
+#![no_std]

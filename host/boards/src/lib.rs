@@ -1,0 +1,1 @@
+//! Exports, builds, flashes and emulates lenc firmware.

@@ -1,0 +1,2 @@
+//! Learned compression for sensor data on microcontrollers.
+fn main() {}

@@ -1,0 +1,1 @@
+//! Trains lenc models, and encodes and decodes their streams.

@@ -1,0 +1,1 @@
+//! Serial ports and captures for lenc streams.

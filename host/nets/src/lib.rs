@@ -1,0 +1,1 @@
+//! The burn layers, fused operations and optimiser behind lenc's networks.

@@ -1,0 +1,1 @@
+//! Reads and writes sensor recordings as instruments save them.

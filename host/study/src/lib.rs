@@ -1,0 +1,1 @@
+//! Compares autoencoders with linear and nonlinear halves.

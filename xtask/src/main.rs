@@ -1,0 +1,2 @@
+//! Tests and benchmarks for the lenc repository.
+fn main() {}
