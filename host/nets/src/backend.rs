@@ -1,0 +1,84 @@
+//! The choice of burn backend.
+
+use std::{fmt, str::FromStr};
+
+use burn::tensor::Device;
+
+/// Why a backend cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The name is not that of a backend.
+    #[error("unknown backend {0:?}; the backends are flex, ndarray and wgpu")]
+    UnknownBackend(String),
+    /// The backend's cargo feature was off in this build.
+    #[error("this build has no {0} backend; build lenc with `--features {0}`")]
+    NotCompiled(Backend),
+}
+
+/// Where networks run. All backends train and decode the same weights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Backend {
+    /// The CPU, with lenc's fused operations.
+    #[default]
+    Flex,
+    /// The CPU, through burn-ndarray. Needs the cargo feature `ndarray`.
+    NdArray,
+    /// A GPU. Needs the cargo feature `wgpu`.
+    Wgpu,
+}
+
+impl Backend {
+    /// Every backend, whether or not it was compiled in.
+    pub const ALL: [Self; 3] = [Self::Flex, Self::NdArray, Self::Wgpu];
+
+    /// The backend's device, for inference. Call `.autodiff()` on it to train.
+    pub fn device(self) -> Result<Device, Error> {
+        match self {
+            Self::Flex => Ok(Device::flex()),
+            #[cfg(feature = "ndarray")]
+            #[expect(deprecated, reason = "burn prefers flex, which is our default")]
+            Self::NdArray => Ok(Device::ndarray()),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => Ok(Device::wgpu(Default::default())),
+            #[cfg(not(all(feature = "ndarray", feature = "wgpu")))]
+            missing => Err(Error::NotCompiled(missing)),
+        }
+    }
+
+    /// The name on the command line, which is also that of the cargo feature.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Flex => "flex",
+            Self::NdArray => "ndarray",
+            Self::Wgpu => "wgpu",
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::ALL
+            .into_iter()
+            .find(|backend| backend.name().eq_ignore_ascii_case(name))
+            .ok_or_else(|| Error::UnknownBackend(name.to_owned()))
+    }
+}
+
+/// Makes glibc's allocator keep freed tensors for the next step, instead of handing their pages
+/// back and faulting them in again. Call it once at start-up. It does nothing on other platforms.
+pub fn tune_allocator() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `mallopt` takes two integers, and only changes when memory goes back to the system.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+    }
+}
