@@ -1,2 +1,76 @@
 //! Learned compression for sensor data on microcontrollers.
-fn main() {}
+
+mod commands;
+mod output;
+mod paths;
+mod read_args;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use output::Output;
+
+/// Learned compression for sensor data on microcontrollers
+#[derive(Parser)]
+#[command(name = "lenc", version, after_help = EXAMPLES)]
+struct Cli {
+    /// Print results as JSON, for programs
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  lenc demo                                    the whole chain on a simulated sensor
+  lenc record -o walk.csv --seconds 300        capture raw samples from a board
+  lenc train walk.csv --snr 25 -o walk.lenc    learn an encoder and its decoder
+  lenc flash walk.lenc --board pico            put the encoder on the board
+  lenc listen walk.lenc -o live.csv --view     reconstruct the signal as it arrives";
+
+/// Each command's help is the documentation of its `Args`.
+#[derive(Subcommand)]
+enum Command {
+    Convert(commands::convert::Args),
+    Completions(commands::completions::Args),
+}
+
+fn run(command: Command, output: &Output) -> anyhow::Result<()> {
+    match command {
+        Command::Convert(args) => commands::convert::run(args, output),
+        Command::Completions(args) => commands::completions::run(args),
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match run(cli.command, &Output::new(cli.json)) {
+        Err(error) if !is_closed_pipe(&error) => {
+            let _ = writeln!(io::stderr(), "error: {}", one_line(&error));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// A reader such as `head` that has seen enough is no fault.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// The chain of causes, without those that the one before already spells out.
+fn one_line(error: &anyhow::Error) -> String {
+    let mut line = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !line.contains(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line.replace(char::is_control, " ")
+}

@@ -1,0 +1,4 @@
+//! One module for each subcommand, each with its `Args` and `run`.
+
+pub mod completions;
+pub mod convert;

@@ -1,0 +1,4 @@
+//! End-to-end tests of the `lenc` program, one module for each topic.
+
+mod command_line;
+mod support;
