@@ -1,2 +1,30 @@
-//! The no_std lenc encoder, and all else that both ends of a link agree on.
+//! The lenc encoder, and all else that both ends of a link must agree on bit for bit.
+//!
+//! Samples fill a window, one integer matrix turns the window into latents, and a range coder
+//! puts the quantised latents into packets. Nothing here allocates, and no sample can cause a
+//! panic. [`Encoder`] is the device's half and [`WindowReader`] the workstation's.
 #![no_std]
+
+mod encoder;
+mod guard;
+pub mod kernel;
+pub mod matrix;
+mod mode;
+mod pacing;
+mod packer;
+pub mod packet;
+pub mod params;
+mod plain;
+pub mod predictor;
+pub mod quantiser;
+mod range;
+mod reader;
+mod window;
+
+pub use encoder::{Counts, Encoder, Settings, SetupError};
+pub use mode::{MODES, Mode};
+pub use packer::Sink;
+pub use params::Params;
+pub use quantiser::Level;
+pub use reader::{Content, Cursor, Outcome, WindowReader, first_row};
+pub use window::SAMPLE_LIMIT;

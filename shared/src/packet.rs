@@ -1,0 +1,208 @@
+//! A packet's header, and its framing on the wire.
+
+use serde::{Deserialize, Serialize};
+
+/// The smallest packet size that can be asked for, framing included.
+pub const MIN_PACKET_BYTES: usize = 16;
+/// The largest.
+pub const MAX_PACKET_BYTES: usize = 255;
+/// Window numbers wrap at two to this power.
+pub const WINDOW_BITS: u32 = 23;
+/// A continuation carries this many bits of its segment's window number.
+pub const CONTINUATION_WINDOW_BITS: u32 = 20;
+pub(crate) const HEADER_BYTES: usize = 6;
+const CHECK_BYTES: usize = 4;
+const PART_BITS: u32 = 11;
+
+// Without a table on a device, where flash is dearer than the few bytes that it checks.
+#[cfg(target_os = "none")]
+type CrcTable = crc::NoTable;
+#[cfg(not(target_os = "none"))]
+type CrcTable = crc::Table<1>;
+static CRC: crc::Crc<u32, CrcTable> = crc::Crc::<u32, CrcTable>::new(&crc::CRC_32_ISCSI);
+
+/// What carries the packets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// A stream of bytes, on which a packet gets a CRC-32 and COBS.
+    Bytes,
+    /// A radio that frames and checks. A packet only starts with its length, for files' sake.
+    Packet,
+}
+
+impl Link {
+    /// Bytes of a packet that are not payload.
+    pub const fn overhead(self) -> usize {
+        match self {
+            Self::Bytes => HEADER_BYTES + CHECK_BYTES + 2,
+            Self::Packet => HEADER_BYTES + 1,
+        }
+    }
+
+    /// The id of the encoder with these parameters. Without a CRC only 16 bits of it travel.
+    pub fn encoder_id(self, words: &[u32]) -> u32 {
+        let hash = CRC.checksum(bytemuck::cast_slice(words));
+        match self {
+            Self::Bytes => hash,
+            Self::Packet => hash & 0xffff,
+        }
+    }
+}
+
+impl crate::Params<'_> {
+    /// The link that this encoder frames its packets for.
+    pub fn link(&self) -> Link {
+        match self.header.packet_link {
+            0 => Link::Bytes,
+            _ => Link::Packet,
+        }
+    }
+}
+
+/// Where a packet belongs. A segment is one run of the range coder, over one packet or several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// It starts a segment.
+    Start {
+        /// Which start of the device.
+        boot: u8,
+        /// The segment's first window.
+        window: u32,
+    },
+    /// It goes on with a segment.
+    Continuation {
+        /// The low bits of the segment's first window.
+        window: u32,
+        /// Counts up from a hash of the segment's start, so that it cannot fit another segment.
+        part: u16,
+    },
+}
+
+impl Place {
+    /// The place of the packet that would continue this one, which has `payload`.
+    pub fn next(self, payload: &[u8]) -> Self {
+        let (window, part) = match self {
+            Self::Start { boot, window } => {
+                let lead = payload.first_chunk().map_or(0, |&b| u32::from_le_bytes(b));
+                let hash = (lead ^ u32::from(boot)).wrapping_mul(0x9e37_79b1);
+                (window, (hash >> (32 - PART_BITS)) as u16)
+            }
+            Self::Continuation { window, part } => (window, part + 1),
+        };
+        Self::Continuation {
+            window: window % (1 << CONTINUATION_WINDOW_BITS),
+            part: part % (1 << PART_BITS),
+        }
+    }
+
+    fn to_word(self) -> u32 {
+        match self {
+            Self::Start { boot, window } => window << 9 | u32::from(boot) << 1,
+            Self::Continuation { window, part } => window << 12 | u32::from(part) << 1 | 1,
+        }
+    }
+
+    fn from_word(word: u32) -> Self {
+        match word & 1 {
+            0 => Self::Start {
+                boot: (word >> 1) as u8,
+                window: word >> 9,
+            },
+            _ => Self::Continuation {
+                window: word >> 12,
+                part: (word >> 1) as u16 % (1 << PART_BITS),
+            },
+        }
+    }
+}
+
+/// The postcard message before the payload.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    #[serde(with = "postcard::fixint::le")]
+    encoder: u16,
+    #[serde(with = "postcard::fixint::le")]
+    place: u32,
+}
+
+/// One packet, apart from its framing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packet<'a> {
+    /// The id of the encoder that sent it.
+    pub encoder: u32,
+    /// Where it belongs.
+    pub place: Place,
+    /// Its share of the segment's bytes.
+    pub payload: &'a [u8],
+}
+
+impl<'a> Packet<'a> {
+    /// Writes the bytes for the wire to `wire`. `None` if they are too many.
+    pub fn to_wire<'w>(
+        &self,
+        link: Link,
+        wire: &'w mut [u8; MAX_PACKET_BYTES],
+    ) -> Option<&'w [u8]> {
+        let message = Header {
+            encoder: self.encoder as u16,
+            place: self.place.to_word(),
+        };
+        let mut header = [0; HEADER_BYTES];
+        postcard::to_slice(&message, &mut header).ok()?;
+        let length = self.payload.len() + link.overhead();
+        let wire = wire.get_mut(..length)?;
+        match link {
+            Link::Bytes => {
+                let mut digest = CRC.digest();
+                digest.update(&header);
+                digest.update(self.payload);
+                let check = (digest.finalize() ^ (self.encoder >> 16)).to_le_bytes();
+                let (delimiter, body) = wire.split_last_mut()?;
+                *delimiter = 0;
+                let mut stuffer = cobs::CobsEncoder::new(body);
+                for part in [&header, self.payload, &check] {
+                    stuffer.push(part).ok()?;
+                }
+                stuffer.finalize();
+            }
+            Link::Packet => {
+                let bytes = header.iter().chain(self.payload).copied();
+                for (slot, byte) in wire.iter_mut().zip([length as u8].into_iter().chain(bytes)) {
+                    *slot = byte;
+                }
+            }
+        }
+        Some(wire)
+    }
+
+    /// Reads the bytes that [`Packet::to_wire`] wrote, undoing their COBS in place.
+    ///
+    /// The id's high half shares the low half of the CRC. So a packet has passed all 32 bits of
+    /// the check only once its `encoder` has been found to be the one expected.
+    pub fn from_wire(link: Link, wire: &'a mut [u8]) -> Option<Self> {
+        let (message, high) = match link {
+            Link::Bytes => {
+                let (&mut 0, body) = wire.split_last_mut()? else {
+                    return None;
+                };
+                if body.contains(&0) {
+                    return None;
+                }
+                let length = cobs::decode_in_place(body).ok()?;
+                let (message, check) = body.get(..length)?.split_last_chunk()?;
+                let high = CRC.checksum(message) ^ u32::from_le_bytes(*check);
+                (message, u16::try_from(high).ok()?)
+            }
+            Link::Packet => {
+                let (&length, message) = wire.split_first()?;
+                (usize::from(length) == wire.len()).then_some((message, 0))?
+            }
+        };
+        let (header, payload) = postcard::take_from_bytes::<Header>(message).ok()?;
+        (!payload.is_empty()).then_some(Self {
+            encoder: u32::from(high) << 16 | u32::from(header.encoder),
+            place: Place::from_word(header.place),
+            payload,
+        })
+    }
+}
