@@ -4,7 +4,7 @@ use crate::guard::{Guard, missed_energy};
 use crate::mode::{self, Mode};
 use crate::pacing::Pacing;
 use crate::packer::{Packer, Sink};
-use crate::packet::{MAX_PACKET_BYTES, MIN_PACKET_BYTES};
+use crate::packet::{MAX_PACKET_BYTES, MAX_SEGMENT_WINDOWS, MIN_PACKET_BYTES};
 use crate::params::Params;
 use crate::predictor::Predictor;
 use crate::quantiser::Level;
@@ -247,13 +247,23 @@ impl<'a> Encoder<'a> {
     fn ready_segment(&mut self, sink: &mut Sink) {
         let (chain, outbox) = (&self.chain, &self.packer.outbox);
         let interval = u32::from(self.params.header.key_interval);
-        let coming = if self.packer.open {
-            1
-        } else {
-            chain.latest_windows.max(1)
+        // A budget of one packet a slot holds only if no packet leaves before its slot ends.
+        let Settings {
+            slot_bytes,
+            packet_bytes,
+            slot_windows,
+            ..
+        } = self.settings;
+        let coming = match self.packer.open {
+            true => 1,
+            false if (1..=packet_bytes.into()).contains(&slot_bytes) => slot_windows,
+            false => chain.latest_windows.max(1),
         };
-        let spans_packets = outbox.packets != chain.packets;
-        if (spans_packets && chain.windows + coming > interval) || outbox.dropped != chain.dropped {
+        let limit = match outbox.packets == chain.packets {
+            true => MAX_SEGMENT_WINDOWS,
+            false => interval,
+        };
+        if chain.windows.saturating_add(coming) > limit || outbox.dropped != chain.dropped {
             self.packer.close(&self.params, sink);
             self.predictable = false;
         }
@@ -294,8 +304,9 @@ impl<'a> Encoder<'a> {
             let magnitude = expected.table.quantise(size);
             let error = size
                 .abs_diff(expected.table.restore(magnitude))
-                .min(u16::MAX.into());
-            moved = moved.saturating_add(error * error);
+                .min(1 << 11);
+            let weight = u32::from(expected.latent.error_weight) + 1;
+            moved = moved.saturating_add((error * error * weight).div_ceil(256));
             let symbol = if *slot < expected.mean {
                 -(magnitude as i32)
             } else {

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 pub const MIN_PACKET_BYTES: usize = 16;
 /// The largest.
 pub const MAX_PACKET_BYTES: usize = 255;
+/// The most windows in a segment, however few bits they take.
+pub const MAX_SEGMENT_WINDOWS: u32 = 1024;
 /// Window numbers wrap at two to this power.
 pub const WINDOW_BITS: u32 = 23;
 /// A continuation carries this many bits of its segment's window number.

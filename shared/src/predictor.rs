@@ -4,7 +4,7 @@
 //! or, where the model has one, from a small hidden state, which then corrects the mean too.
 
 use crate::kernel::{add_weighted, rectified_dot, saturate};
-use crate::params::{Latent, Params, Rule, Table};
+use crate::params::{Latent, Params, Table};
 use crate::quantiser::{Level, STEP, class_of};
 
 /// The hidden state's length is a multiple of this.
@@ -24,7 +24,7 @@ pub fn compand(magnitude: u32) -> u8 {
     COMPANDED.get(class_of(magnitude)).copied().unwrap_or(255)
 }
 
-/// Expands [`Rule::base`], a float of four bits and four, to the scale of a weighted magnitude.
+/// Expands [`crate::params::Rule::base`], a float of four bits and four, to the scale of a weighted magnitude.
 pub fn base_magnitude(base: u8) -> u32 {
     ((16 + u32::from(base & 15)) << (base >> 4)) >> 4
 }

@@ -116,7 +116,9 @@ pub struct Latent {
     /// Which output.
     pub source: u16,
     /// Bits dropped from the hidden state's say in the mean.
-    pub mean_shift: u16,
+    pub mean_shift: u8,
+    /// Its quantising error counts for one more than this many 256ths of [`Header::error_gain`].
+    pub error_weight: u8,
 }
 
 /// How one latent's mean and table follow from what was sent before it.
