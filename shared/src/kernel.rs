@@ -10,19 +10,29 @@ pub const fn strip_words(columns: usize) -> usize {
     columns * STRIP_ROWS / 4
 }
 
-/// Emits a strip's words, given its columns.
+/// Emits a strip's words, given its columns, of which there is an even number.
+///
+/// A word holds two rows of two columns, and each of its halves is `256 * odd row + even row +
+/// 128`. Multiplying a half as it lies then serves both rows, which saves unpacking one.
 pub fn pack(columns: &[[i8; STRIP_ROWS]], mut emit: impl FnMut(u32)) {
-    for column in columns {
-        emit(bytemuck::cast(*column));
+    for [left, right] in columns.as_chunks().0 {
+        for row in [0, 2] {
+            let bytes = [left[row], left[row + 1], right[row], right[row + 1]];
+            emit(bytemuck::cast::<_, u32>(bytes) ^ 0x0080_0080);
+        }
     }
 }
 
 /// The products of a strip's rows with `x`.
 pub(crate) fn strip_product(weights: &[u32], x: &[i16]) -> [i32; STRIP_ROWS] {
     let mut sums = [0i32; STRIP_ROWS];
-    for (word, &x) in weights.iter().zip(x) {
-        for (sum, weight) in sums.iter_mut().zip(word.to_le_bytes()) {
-            *sum = sum.wrapping_add(i32::from(weight as i8) * i32::from(x));
+    for (words, &[left, right]) in weights.as_chunks::<2>().0.iter().zip(x.as_chunks().0) {
+        for (word, sums) in words.iter().zip(sums.as_chunks_mut::<2>().0) {
+            let (first, second) = (*word as i16, (word >> 16) as i16);
+            let dot =
+                |a: i16, b: i16| i32::from(a) * i32::from(left) + i32::from(b) * i32::from(right);
+            sums[0] = sums[0].wrapping_add(dot((first & 255) - 128, (second & 255) - 128));
+            sums[1] = sums[1].wrapping_add(dot(first >> 8, second >> 8));
         }
     }
     sums
