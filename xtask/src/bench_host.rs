@@ -1,0 +1,167 @@
+//! `cargo xtask bench host`: lenc's networks beside PyTorch and onnxruntime.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+/// Names a Python that already has the peers.
+const PYTHON_VARIABLE: &str = "LENC_BENCH_PYTHON";
+const PEERS: [&str; 4] = ["torch==2.10.0", "onnxruntime==1.24.2", "onnx==1.21.0", "numpy"];
+/// Task, peer, and the least multiple of the peer's speed that lenc must reach.
+const GOALS: [(&str, &str, f64); 3] = [
+    ("training", "PyTorch", 2.0),
+    ("decoding", "PyTorch", 2.0),
+    ("decoding", "onnxruntime", 1.0),
+];
+
+/// What the `host_speed` example reports, in rows per second.
+#[derive(Deserialize)]
+struct Network {
+    name: String,
+    training: f64,
+    decoding: f64,
+}
+
+#[derive(Deserialize)]
+struct PeerReport {
+    versions: String,
+    timings: Vec<Timing>,
+}
+
+#[derive(Deserialize)]
+struct Timing {
+    network: String,
+    task: String,
+    runner: String,
+    setting: String,
+    threads: usize,
+    speed: f64,
+}
+
+/// Prints the comparison, and fails if a goal is missed.
+pub fn run() -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let target = env::var_os("CARGO_TARGET_DIR").map_or(root.join("target"), PathBuf::from);
+    let folder = std::path::absolute(target)?.join("bench-host");
+    fs::create_dir_all(&folder)?;
+    let python = python_with_peers(&folder)?;
+    let mut thread_counts = vec![1, std::thread::available_parallelism()?.get()];
+    thread_counts.dedup();
+
+    let (mut names, mut timings) = (Vec::new(), Vec::new());
+    for &threads in &thread_counts {
+        let report = output(
+            Command::new(env!("CARGO"))
+                .args(["run", "--quiet", "--release", "--example", "host_speed"])
+                .arg(&folder)
+                .env("RAYON_NUM_THREADS", threads.to_string())
+                .current_dir(&root),
+        )?;
+        fs::write(folder.join("networks.json"), &report)?;
+        let networks: Vec<Network> = serde_json::from_slice(&report)?;
+        timings.extend(networks.iter().flat_map(|network| network.timings(threads)));
+        names = networks.into_iter().map(|network| network.name).collect();
+    }
+    let report = output(
+        Command::new(python)
+            .arg(root.join("xtask/host_peers.py"))
+            .arg(&folder)
+            .args(thread_counts.iter().map(usize::to_string))
+            // The allocator settings that lenc gives itself.
+            .env("MALLOC_MMAP_THRESHOLD_", (32 << 20).to_string())
+            .env("MALLOC_TRIM_THRESHOLD_", (64 << 20).to_string()),
+    )?;
+    fs::write(folder.join("peers.json"), &report)?;
+    let peers: PeerReport = serde_json::from_slice(&report)?;
+    timings.extend(peers.timings);
+
+    println!("Thousands of rows per second; {}\n", peers.versions);
+    let misses = compare(&names, &timings, &thread_counts)?;
+    ensure!(misses == 0, "{misses} of the speed goals were missed");
+    Ok(())
+}
+
+impl Network {
+    fn timings(&self, threads: usize) -> [Timing; 2] {
+        [("training", self.training), ("decoding", self.decoding)].map(|(task, speed)| Timing {
+            network: self.name.clone(),
+            task: task.into(),
+            runner: "lenc".into(),
+            setting: "flex".into(),
+            threads,
+            speed,
+        })
+    }
+}
+
+/// Prints a table of each side's best with at most each number of threads, and counts the misses.
+/// The goals are for the whole machine; the rows for one thread are there for information.
+fn compare(networks: &[String], timings: &[Timing], thread_counts: &[usize]) -> Result<usize> {
+    println!("| network | task | threads | lenc | peer | peer's best setting | ratio | goal |");
+    println!("|---|---|---|---|---|---|---|---|");
+    let mut misses = 0;
+    for &threads in thread_counts {
+        for network in networks {
+            for (task, peer, goal) in GOALS {
+                let best = |runner: &str| {
+                    let runs = timings.iter().filter(|run| {
+                        (&run.network, &*run.task, &*run.runner) == (network, task, runner) && run.threads <= threads
+                    });
+                    runs.max_by(|a, b| a.speed.total_cmp(&b.speed))
+                        .with_context(|| format!("{runner} has no {task} speed for {network}"))
+                };
+                let (ours, theirs) = (best("lenc")?, best(peer)?);
+                let ratio = ours.speed / theirs.speed;
+                let verdict = if Some(&threads) != thread_counts.last() {
+                    String::new()
+                } else if ratio >= goal {
+                    format!("{goal}, met")
+                } else {
+                    misses += 1;
+                    format!("{goal}, MISSED")
+                };
+                println!(
+                    "| {network} | {task} | {threads} | {:.1} | {:.1} | {peer}: {} | {ratio:.2} | {verdict} |",
+                    ours.speed / 1e3,
+                    theirs.speed / 1e3,
+                    theirs.setting,
+                );
+            }
+        }
+    }
+    Ok(misses)
+}
+
+/// The Python that the user named, or else a virtual environment in `folder`.
+fn python_with_peers(folder: &Path) -> Result<PathBuf> {
+    if let Some(python) = env::var_os(PYTHON_VARIABLE) {
+        return Ok(python.into());
+    }
+    let environment = folder.join("venv");
+    let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let installed = environment.join("peers.txt");
+    if fs::read_to_string(&installed).ok() != Some(PEERS.join("\n")) {
+        eprintln!(
+            "Installing {} into {}; set {PYTHON_VARIABLE} to use a Python that has them",
+            PEERS.join(", "),
+            environment.display()
+        );
+        output(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
+        output(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(PEERS))?;
+        fs::write(installed, PEERS.join("\n"))?;
+    }
+    Ok(python)
+}
+
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let program = command.get_program().display().to_string();
+    let result = command.stderr(Stdio::inherit()).output();
+    let result = result.with_context(|| format!("cannot start {program}"))?;
+    ensure!(result.status.success(), "{program} failed ({})", result.status);
+    Ok(result.stdout)
+}
