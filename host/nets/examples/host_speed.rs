@@ -10,11 +10,13 @@ use std::{
 };
 
 use lenc_nets::{
-    Activation, Adam, Device, Layer, LayerSpec, Tensor, squared_error, tensor, tune_allocator, values,
+    Activation, Adam, Device, Layer, LayerSpec, Precision, Tensor, squared_error, tensor,
+    tune_allocator, values,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
+const PRECISION: Precision = Precision::Mixed;
 const LEARNING_RATE: f32 = 1e-4;
 /// The speed is that of the fastest of this many slices, which other load disturbs least.
 const SLICES: usize = 8;
@@ -34,7 +36,11 @@ fn networks() -> [(&'static str, usize, Vec<LayerSpec>); 4] {
 }
 
 /// A dense layer, `middle` residual layers with the given taps, and a linear layer.
-fn decoder([inputs, width, outputs]: [usize; 3], middle: usize, taps: impl Fn(usize) -> Vec<isize>) -> Vec<LayerSpec> {
+fn decoder(
+    [inputs, width, outputs]: [usize; 3],
+    middle: usize,
+    taps: impl Fn(usize) -> Vec<isize>,
+) -> Vec<LayerSpec> {
     let mut layers = vec![LayerSpec::dense(inputs, width, Activation::Gelu)];
     layers.extend((0..middle).map(|layer| LayerSpec {
         taps: taps(layer),
@@ -48,7 +54,9 @@ fn decoder([inputs, width, outputs]: [usize; 3], middle: usize, taps: impl Fn(us
 fn main() -> Result<(), Box<dyn Error>> {
     tune_allocator();
     let mut arguments = std::env::args().skip(1);
-    let folder = arguments.next().ok_or("usage: host_speed FOLDER [NETWORK]")?;
+    let folder = arguments
+        .next()
+        .ok_or("usage: host_speed FOLDER [NETWORK]")?;
     let only = arguments.next();
     let mut reports = Vec::new();
     for (name, rows, specs) in networks() {
@@ -63,7 +71,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn measure(name: &str, rows: usize, specs: &[LayerSpec], folder: &Path) -> std::io::Result<Value> {
     let build = |device: &Device| {
         let mut rng = StdRng::seed_from_u64(0);
-        let layers: Vec<_> = specs.iter().map(|spec| Layer::random(spec.clone(), 0.7, &mut rng, device)).collect();
+        let layers: Vec<_> = specs
+            .iter()
+            .map(|spec| {
+                Layer::random(spec.clone(), 0.7, &mut rng, device).with_precision(PRECISION)
+            })
+            .collect();
         let batch = [specs[0].inputs, specs[specs.len() - 1].outputs].map(|columns| {
             let noise = (0..rows * columns).map(|_| rng.random_range(-1.0..1.0));
             tensor(noise.collect(), [rows, columns], device)
@@ -73,7 +86,11 @@ fn measure(name: &str, rows: usize, specs: &[LayerSpec], folder: &Path) -> std::
 
     let (layers, [input, target]) = build(&Device::flex());
     let decode = || values(forward(&layers, &input));
-    let mut sample: Vec<f32> = layers.iter().flat_map(Layer::tensors).flat_map(values).collect();
+    let mut sample: Vec<f32> = layers
+        .iter()
+        .flat_map(Layer::tensors)
+        .flat_map(values)
+        .collect();
     sample.extend([values(input.clone()), values(target), decode()].concat());
     let decoding = batches_per_second(|| drop(decode()));
 
@@ -82,7 +99,10 @@ fn measure(name: &str, rows: usize, specs: &[LayerSpec], folder: &Path) -> std::
     sample.extend(values(forward(&layers, &input)));
     let training = batches_per_second(|| train(&mut layers, &input, &target));
 
-    std::fs::write(folder.join(format!("{name}.f32")), bytemuck::cast_slice(&sample))?;
+    std::fs::write(
+        folder.join(format!("{name}.f32")),
+        bytemuck::cast_slice(&sample),
+    )?;
     let describe = |spec: &LayerSpec| {
         json!({
             "inputs": spec.inputs,
@@ -104,7 +124,9 @@ fn measure(name: &str, rows: usize, specs: &[LayerSpec], folder: &Path) -> std::
 }
 
 fn forward(layers: &[Layer], input: &Tensor<2>) -> Tensor<2> {
-    layers.iter().fold(input.clone(), |rows, layer| layer.forward(rows))
+    layers
+        .iter()
+        .fold(input.clone(), |rows, layer| layer.forward(rows))
 }
 
 fn train(layers: &mut [Layer], input: &Tensor<2>, target: &Tensor<2>) {

@@ -7,7 +7,7 @@ use burn::{
 use rand::Rng;
 
 use crate::{
-    Activation, Layer, LayerSpec, Parameter,
+    Activation, Layer, LayerSpec, Parameter, Precision,
     fused::{FusedOps, is_fused},
     parameter::normal_values,
     stock,
@@ -80,6 +80,12 @@ impl Convolution {
         LayerSpec::dense(patch, spec.outputs, spec.activation)
     }
 
+    /// As [`Layer::with_precision`].
+    pub fn with_precision(self, precision: Precision) -> Self {
+        let dense = self.dense.with_precision(precision);
+        Self { dense, ..self }
+    }
+
     /// The weights and the bias, as [`Self::from_values`] takes them.
     pub fn values(&self) -> (Vec<f32>, Vec<f32>) {
         self.dense.values()
@@ -135,6 +141,12 @@ impl TransposedConvolution {
             dense: Layer::from_values(dense, weights, &vec![0.0; patch], device),
             bias: Parameter::new(bias, [1, spec.outputs], device),
         }
+    }
+
+    /// As [`Layer::with_precision`].
+    pub fn with_precision(self, precision: Precision) -> Self {
+        let dense = self.dense.with_precision(precision);
+        Self { dense, ..self }
     }
 
     /// The weights and the bias, as [`Self::from_values`] takes them.

@@ -1,9 +1,6 @@
 //! The kernels as burn operations on flex, with their gradients.
 
-use std::{
-    fmt,
-    sync::{Arc, OnceLock},
-};
+use std::{fmt, sync::Arc};
 
 use burn::{
     backend::{
@@ -22,11 +19,12 @@ use burn::{
 
 use crate::{
     ConvolutionSpec, LayerSpec,
-    kernels::{Matrix, activation, layer, loss, panels::Panels, patches},
+    kernels::{
+        Matrix, activation,
+        layer::{PackedWeights, Plan},
+        loss, patches,
+    },
 };
-
-/// A layer's weights as the matrix product reads them, packed at first use.
-pub(crate) type PackedWeights = Arc<OnceLock<Panels<'static>>>;
 
 /// Whether the fused operations can take this tensor.
 pub(crate) fn is_fused(tensor: &Tensor<2>) -> bool {
@@ -54,7 +52,7 @@ pub(crate) trait FusedOps: Backend {
         input: FloatTensor<Self>,
         weights: FloatTensor<Self>,
         bias: FloatTensor<Self>,
-        spec: Arc<LayerSpec>,
+        plan: Arc<Plan>,
         packed: PackedWeights,
     ) -> FloatTensor<Self>;
 
@@ -80,16 +78,12 @@ impl FusedOps for Flex {
         input: FlexTensor,
         weights: FlexTensor,
         bias: FlexTensor,
-        spec: Arc<LayerSpec>,
+        plan: Arc<Plan>,
         packed: PackedWeights,
     ) -> FlexTensor {
-        let output = apply_layer(
-            [&input.to_contiguous(), &weights, &bias],
-            &spec,
-            &packed,
-            false,
-        );
-        from_values(output.values, spec.outputs)
+        let tensors = [input.to_contiguous(), weights, bias];
+        let output = plan.forward(tensors.each_ref().map(matrix), &packed, false);
+        from_values(output.values, plan.spec.outputs)
     }
 
     fn squared_error(
@@ -118,40 +112,31 @@ impl FusedOps for Flex {
     }
 }
 
-fn apply_layer(
-    tensors: [&FlexTensor; 3],
-    spec: &LayerSpec,
-    packed: &PackedWeights,
-    training: bool,
-) -> activation::Output {
-    let [input, weights, bias] = tensors.map(matrix);
-    let weights = packed.get_or_init(|| Panels::packed(weights));
-    layer::forward(spec, input, weights, bias.values, training)
-}
-
 impl<C: CheckpointStrategy> FusedOps for Autodiff<Flex, C> {
     fn layer(
         input: FloatTensor<Self>,
         weights: FloatTensor<Self>,
         bias: FloatTensor<Self>,
-        spec: Arc<LayerSpec>,
+        plan: Arc<Plan>,
         packed: PackedWeights,
     ) -> FloatTensor<Self> {
         let input_is_tracked = input.is_tracked();
         record::<C, 3>([input, weights, bias], |[input, weights, bias]| {
-            let output = apply_layer([&input, &weights, &bias], &spec, &packed, true);
-            let result = from_values(output.values, spec.outputs);
+            let LayerSpec {
+                inputs, outputs, ..
+            } = plan.spec;
+            let output = plan.forward([&input, &weights, &bias].map(matrix), &packed, true);
+            let result = from_values(output.values, outputs);
             let backward = move |gradient: FlexTensor| {
-                let (input, weights, gradient) =
-                    (matrix(&input), matrix(&weights), matrix(&gradient));
+                let [input, weights, gradient] = [&input, &weights, &gradient].map(matrix);
                 let sums = activation::backward(gradient, output.slopes);
-                let to_input = input_is_tracked
-                    .then(|| layer::input_gradient(&spec, weights, sums.matrix(), gradient));
-                let to_weights = layer::weight_gradient(&spec, input, sums.matrix());
+                let to_weights = plan.weight_gradient(input, sums.matrix());
+                let to_input =
+                    input_is_tracked.then(|| plan.input_gradient(weights, sums.matrix(), gradient));
                 [
-                    to_input.map(|values| from_values(values, spec.inputs)),
-                    Some(from_values(to_weights, spec.outputs)),
-                    Some(from_values(sums.to_bias, spec.outputs)),
+                    to_input.map(|values| from_values(values, inputs)),
+                    Some(from_values(to_weights, outputs)),
+                    Some(from_values(sums.to_bias, outputs)),
                 ]
             };
             (result, Box::new(backward))

@@ -11,6 +11,7 @@ use rand::Rng;
 use crate::{
     Activation, Parameter,
     fused::{FusedOps, is_fused},
+    kernels::layer::Plan,
     parameter::normal_values,
     stock,
 };
@@ -49,11 +50,23 @@ impl LayerSpec {
     }
 }
 
+/// How exactly a [`Layer`] multiplies. Weights, activations and gradients are always stored as f32.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precision {
+    /// In f32.
+    #[default]
+    Single,
+    /// In 16-bit integers, with a scale for each row and column, wherever that is faster: on flex,
+    /// on x86-64 with AVX2 or AVX-512 VNNI, in layers that are not narrow. A product over 512 inputs
+    /// is then off by about 0.03% of its typical size, as in half-precision floats.
+    Mixed,
+}
+
 /// `y[r] = x[r] + activation(bias + Σₖ x[r + taps[k]]·Wₖ)`, the first term only if residual.
 /// Rows outside the tensor count as zero.
 #[derive(Clone, Debug)]
 pub struct Layer {
-    spec: Arc<LayerSpec>,
+    plan: Arc<Plan>,
     weights: Parameter,
     bias: Parameter,
 }
@@ -80,13 +93,20 @@ impl Layer {
         Self {
             weights: Parameter::new(weights, spec.weight_shape(), device),
             bias: Parameter::new(bias, [1, spec.outputs], device),
-            spec: Arc::new(spec),
+            plan: Arc::new(Plan::new(spec, Precision::Single)),
         }
+    }
+
+    /// The same layer, computed at another precision from now on.
+    pub fn with_precision(mut self, precision: Precision) -> Self {
+        self.plan = Arc::new(Plan::new(self.spec().clone(), precision));
+        self.weights.update(|unchanged| unchanged);
+        self
     }
 
     /// The layer's shape.
     pub fn spec(&self) -> &LayerSpec {
-        &self.spec
+        &self.plan.spec
     }
 
     /// The weights and the bias, as [`Self::from_values`] takes them.
@@ -99,16 +119,16 @@ impl Layer {
     /// # Panics
     /// If the input has another width.
     pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {
-        assert_eq!(input.dims()[1], self.spec.inputs, "the input's width");
+        assert_eq!(input.dims()[1], self.spec().inputs, "the input's width");
         let [weights, bias] = self.tensors();
         if !is_fused(&input) {
-            return stock::layer(&self.spec, input, weights, bias);
+            return stock::layer(self.spec(), input, weights, bias);
         }
         Tensor::from_dispatch(Dispatch::layer(
             input.into_dispatch(),
             weights.into_dispatch(),
             bias.into_dispatch(),
-            self.spec.clone(),
+            self.plan.clone(),
             self.weights.packed(),
         ))
     }

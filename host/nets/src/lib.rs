@@ -44,7 +44,7 @@ pub use adam::{Adam, Moments};
 pub use backend::{Backend, Error, tune_allocator};
 pub use burn::tensor::{Device, Gradients, Tensor};
 pub use convolution::{Convolution, ConvolutionSpec, TransposedConvolution};
-pub use layer::{Layer, LayerSpec};
+pub use layer::{Layer, LayerSpec, Precision};
 pub use loss::squared_error;
 pub use parameter::Parameter;
 pub use tensors::{tensor, values};

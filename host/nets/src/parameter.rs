@@ -4,7 +4,7 @@ use burn::tensor::{Device, Tensor};
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::{Moments, fused::PackedWeights, stock, tensor, values};
+use crate::{Moments, kernels::layer::PackedWeights, stock, tensor, values};
 
 /// A trainable 2-D tensor with its Adam state. On a device without autodiff it is a constant.
 #[derive(Clone, Debug)]

@@ -2,7 +2,8 @@
 
 use lenc_nets::{
     Activation, Adam, Backend, Convolution, ConvolutionSpec, Device, Error, Layer, LayerSpec,
-    Moments, Parameter, Tensor, TransposedConvolution, squared_error, stock, tensor, values,
+    Moments, Parameter, Precision, Tensor, TransposedConvolution, squared_error, stock, tensor,
+    values,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -12,6 +13,8 @@ const ACTIVATIONS: [Activation; 4] = [
     Activation::Elu,
     Activation::Gelu,
 ];
+
+const PRECISIONS: [Precision; 2] = [Precision::Single, Precision::Mixed];
 
 /// The CPU backends of this build, with autodiff.
 fn devices() -> impl Iterator<Item = Device> {
@@ -30,6 +33,21 @@ fn variable(shape: [usize; 2], seed: u64, device: &Device) -> Tensor<2> {
 
 #[track_caller]
 fn assert_close(actual: &[Vec<f32>], expected: &[Vec<f32>], case: &dyn std::fmt::Debug) {
+    assert_within(Precision::Single, actual, expected, case);
+}
+
+#[track_caller]
+fn assert_within(
+    precision: Precision,
+    actual: &[Vec<f32>],
+    expected: &[Vec<f32>],
+    case: &dyn std::fmt::Debug,
+) {
+    let tolerance = if precision == Precision::Single {
+        2e-5
+    } else {
+        1e-3
+    };
     assert_eq!(actual.len(), expected.len());
     for (part, (actual, expected)) in actual.iter().zip(expected).enumerate() {
         assert_eq!(actual.len(), expected.len(), "part {part} of {case:?}");
@@ -38,7 +56,7 @@ fn assert_close(actual: &[Vec<f32>], expected: &[Vec<f32>], case: &dyn std::fmt:
             .fold(1.0_f32, |most, value| most.max(value.abs()));
         for (a, e) in actual.iter().zip(expected) {
             assert!(
-                (a - e).abs() <= 2e-5 * scale,
+                (a - e).abs() <= tolerance * scale,
                 "{a} is not {e} in part {part} of {case:?}"
             );
         }
@@ -62,6 +80,7 @@ fn value_and_gradients(output: Tensor<2>, variables: &[Tensor<2>]) -> Vec<Vec<f3
 /// Holds `ours` on each backend against `reference` on flex. `ours` returns its weights and bias
 /// beside its output.
 fn compare(
+    precision: Precision,
     input_shape: [usize; 2],
     ours: impl Fn(Tensor<2>) -> (Tensor<2>, [Tensor<2>; 2]),
     reference: impl Fn(Tensor<2>, Tensor<2>, Tensor<2>) -> Tensor<2>,
@@ -77,7 +96,12 @@ fn compare(
             .map(|t| tensor(values(t.clone()), t.dims(), &flex).require_grad());
         let [input, weights, bias] = copies.clone();
         let expected = value_and_gradients(reference(input, weights, bias), &copies);
-        assert_close(&value_and_gradients(output, &variables), &expected, case);
+        assert_within(
+            precision,
+            &value_and_gradients(output, &variables),
+            &expected,
+            case,
+        );
     }
 }
 
@@ -117,23 +141,87 @@ fn layers_match_stock_operations() {
             } else {
                 random.random_range(1..50)
             },
-            taps: (0..=case % 5)
-                .map(|_| random.random_range(-12..=12_i32) as isize)
-                .collect(),
+            taps: random_taps(1 + case % 5, &mut random),
             activation: ACTIVATIONS[case % 4],
             residual,
         };
         cases.push((random.random_range(1..=3 * case + 1), spec));
     }
     for (rows, spec) in cases {
-        let ours = |input: Tensor<2>| {
-            let mut layer = Layer::random(spec.clone(), 1.5, &mut rng(), &input.device());
-            let parameters = with_bias(layer.parameters_mut());
-            (layer.forward(input), parameters)
-        };
-        let reference = |input, weights, bias| stock::layer(&spec, input, weights, bias);
-        compare([rows, spec.inputs], ours, reference, &(rows, &spec));
+        compare_layer(Precision::Single, rows, &spec);
     }
+}
+
+#[test]
+fn mixed_precision_stays_near_stock_operations() {
+    let mut random = rng();
+    compare_layer(Precision::Mixed, 1301, &stencil(32));
+    compare_layer(
+        Precision::Mixed,
+        64,
+        &LayerSpec::dense(601, 530, Activation::None),
+    );
+    for case in 0..30 {
+        let spec = LayerSpec {
+            inputs: random.random_range(32..90),
+            outputs: random.random_range(32..90),
+            taps: random_taps(2 + case % 3, &mut random),
+            // Not Relu, whose slope jumps wherever rounding moves a sum across zero.
+            activation: [Activation::None, Activation::Elu, Activation::Gelu][case / 10],
+            residual: false,
+        };
+        compare_layer(Precision::Mixed, 1 + 3 * case, &spec);
+    }
+}
+
+#[test]
+fn mixed_precision_neither_overflows_nor_loses_quiet_rows() {
+    let (device, width) = (Device::flex(), 512);
+    // Equal values make the largest sum for their norm, and a lone value the largest element.
+    let lone = (0..width).map(|k| f32::from(k == 7)).collect();
+    for pattern in [vec![1.0; width], lone] {
+        let weights: Vec<f32> = pattern.iter().flat_map(|&weight| [-weight; 64]).collect();
+        let spec = LayerSpec::dense(width, 64, Activation::None);
+        let layer = Layer::from_values(spec, &weights, &[0.0; 64], &device)
+            .with_precision(Precision::Mixed);
+        let levels = [1e12, -1.0, 1e-12, 0.0, f32::NAN];
+        let input = levels
+            .iter()
+            .flat_map(|level| pattern.iter().map(move |value| value * level));
+        let output = values(layer.forward(tensor(input.collect(), [levels.len(), width], &device)));
+        for (level, row) in levels.iter().zip(output.chunks(64)) {
+            let expected = -level * pattern.iter().sum::<f32>();
+            let is_near = (row[9] - expected).abs() <= 1e-3 * expected.abs();
+            assert!(
+                is_near || (expected.is_nan() && row[9].is_nan()),
+                "{} is not {expected}",
+                row[9]
+            );
+        }
+    }
+}
+
+fn random_taps(count: usize, random: &mut StdRng) -> Vec<isize> {
+    (0..count)
+        .map(|_| random.random_range(-12..=12_i32) as isize)
+        .collect()
+}
+
+fn compare_layer(precision: Precision, rows: usize, spec: &LayerSpec) {
+    let ours = |input: Tensor<2>| {
+        let mut layer =
+            Layer::random(spec.clone(), 1.5, &mut rng(), &input.device()).with_precision(precision);
+        let parameters = with_bias(layer.parameters_mut());
+        (layer.forward(input), parameters)
+    };
+    let reference = |input, weights, bias| stock::layer(spec, input, weights, bias);
+    compare(
+        precision,
+        [rows, spec.inputs],
+        ours,
+        reference,
+        &(rows, spec),
+    );
 }
 
 #[test]
@@ -161,6 +249,7 @@ fn convolutions_match_stock_operations() {
             (layer.forward(input), parameters)
         };
         compare(
+            Precision::Single,
             batch(large),
             down,
             |x, w, b| stock::convolution(spec, x, w, b),
@@ -172,6 +261,7 @@ fn convolutions_match_stock_operations() {
             (layer.forward(input), parameters)
         };
         compare(
+            Precision::Single,
             batch(spec.small()),
             up,
             |x, w, b| stock::transposed_convolution(spec, x, w, b),
@@ -278,7 +368,9 @@ fn adam_follows_its_definition() {
 fn training_gives_the_same_bits_on_one_thread_as_on_all() {
     let train = || {
         let device = Device::flex().autodiff();
-        let mut layers = [(); 2].map(|()| Layer::random(stencil(48), 0.5, &mut rng(), &device));
+        let mut layers = PRECISIONS.map(|precision| {
+            Layer::random(stencil(48), 0.5, &mut rng(), &device).with_precision(precision)
+        });
         let [input, target] =
             [1, 2].map(|seed| tensor(noise(1500 * 48, seed), [1500, 48], &device));
         let mut losses = Vec::new();
@@ -308,19 +400,21 @@ fn training_gives_the_same_bits_on_one_thread_as_on_all() {
 
 #[test]
 fn a_row_does_not_depend_on_its_batch_or_on_autodiff() {
-    let spec = LayerSpec::dense(270, 37, Activation::Gelu);
+    let spec = LayerSpec::dense(270, 77, Activation::Gelu);
     let input = noise(150 * 270, 1);
-    let run = |rows: std::ops::Range<usize>, device: Device| {
+    let run = |rows: std::ops::Range<usize>, device: Device, precision| {
         let batch = input[rows.start * 270..rows.end * 270].to_vec();
-        let layer = Layer::random(spec.clone(), 1.0, &mut rng(), &device);
+        let layer = Layer::random(spec.clone(), 1.0, &mut rng(), &device).with_precision(precision);
         values(layer.forward(tensor(batch, [rows.len(), 270], &device)))
     };
-    let whole = run(0..150, Device::flex().autodiff());
-    for rows in [0..0, 0..1, 5..12, 63..150, 149..150] {
-        assert_eq!(
-            run(rows.clone(), Device::flex()),
-            whole[rows.start * 37..rows.end * 37]
-        );
+    for precision in PRECISIONS {
+        let whole = run(0..150, Device::flex().autodiff(), precision);
+        for rows in [0..0, 0..1, 5..12, 63..150, 149..150] {
+            assert_eq!(
+                run(rows.clone(), Device::flex(), precision),
+                whole[rows.start * 77..rows.end * 77]
+            );
+        }
     }
 }
 

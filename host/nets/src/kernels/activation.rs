@@ -74,25 +74,41 @@ impl Function for Elu {
 }
 
 impl Function for Gelu {
-    /// Φ is formula 26.2.17 of Abramowitz and Stegun, which is within 1e-7.
+    /// The normal tail is `½·p(|x|)⁻¹⁶` to within 2e-7: formula 26.2.19 of Abramowitz and Stegun.
     #[inline(always)]
     fn value_and_slope<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
-        const LOG2_PEAK_DENSITY: f32 = -1.325_748_1;
-        let one = x.splat(1.0);
-        let density = (x * x)
-            .polynomial([-0.5 * LOG2_E, LOG2_PEAK_DENSITY])
-            .exp2();
-        let t = one / x.abs().polynomial([0.231_641_9, 1.0]);
-        let series = t.polynomial([
-            1.330_274_5,
-            -1.821_256,
-            1.781_477_9,
-            -0.356_563_78,
-            0.319_381_53,
-        ]);
-        let tail = density * t * series;
-        let below = x.up_to(0.0, tail, one - tail);
-        (x * below, x.mul_add(density, below))
+        const P: [f32; 7] = [
+            5.383e-6,
+            4.889_06e-5,
+            3.800_36e-5,
+            3.277_626_3e-3,
+            2.114_100_6e-2,
+            4.986_734_7e-2,
+            1.0,
+        ];
+        const P_SLOPE: [f32; 6] = [
+            6.0 * P[0],
+            5.0 * P[1],
+            4.0 * P[2],
+            3.0 * P[3],
+            2.0 * P[4],
+            P[5],
+        ];
+        // Past this the tail is under 1e-9. It counts as zero, and never becomes denormal.
+        const FAR: f32 = 6.0;
+        let distance = x.abs().min(x.splat(FAR));
+        let inverse =
+            distance.up_to(FAR.next_down(), x.splat(1.0), x.splat(0.0)) / distance.polynomial(P);
+        let eighth_power = inverse.square().square().square();
+        let tails = eighth_power.square();
+        // Written for negative x; the value at -x is x less, and the slopes add up to one.
+        let dip = distance * x.splat(-0.5) * tails;
+        let rise = distance.polynomial(P_SLOPE) * x.splat(16.0) * inverse;
+        let slope = dip.mul_add(rise, tails * x.splat(0.5));
+        (
+            dip + x.up_to(0.0, x.splat(0.0), x),
+            x.up_to(0.0, slope, x.splat(1.0) - slope),
+        )
     }
 }
 
@@ -106,12 +122,18 @@ impl<F: Function> WithSimd for Pass<'_, F> {
         let Self(_, sums, slopes) = self;
         let lanes = Vector::<S>::LANES;
         let whole = sums.len() / lanes * lanes;
-        for start in (0..whole).step_by(lanes) {
-            let (value, slope) = F::value_and_slope(Vector::load(simd, &sums[start..]));
-            value.store(&mut sums[start..]);
-            if !slopes.is_empty() {
-                slope.store(&mut slopes[start..]);
+        if slopes.is_empty() {
+            for sums in sums.chunks_exact_mut(lanes) {
+                F::value_and_slope(Vector::load(simd, sums)).0.store(sums);
             }
+        }
+        for (sums, slopes) in sums
+            .chunks_exact_mut(lanes)
+            .zip(slopes.chunks_exact_mut(lanes))
+        {
+            let (value, slope) = F::value_and_slope(Vector::load(simd, sums));
+            value.store(sums);
+            slope.store(slopes);
         }
         let rest = sums.len() - whole;
         if rest > 0 {

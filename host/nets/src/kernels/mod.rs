@@ -5,15 +5,17 @@
 
 pub mod activation;
 pub mod adam;
+mod arithmetic;
 pub mod layer;
 pub mod loss;
-pub mod panels;
+mod pairs;
+mod panels;
 pub mod patches;
 mod product;
 mod threads;
 mod vector;
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 /// A row-major matrix.
 #[derive(Clone, Copy)]
@@ -34,6 +36,14 @@ impl<'a> Matrix<'a> {
     }
 }
 
+/// Row-major words of a product's factor: floats, or [pairs].
+struct Rows<'a> {
+    words: Cow<'a, [f32]>,
+    width: usize,
+    /// Each row's step, if the words are pairs.
+    scales: Option<Vec<f32>>,
+}
+
 /// Adds each row of `rows`, which is as wide as `total`, to `total`.
 #[inline(always)]
 fn add_rows(total: &mut [f32], rows: &[f32]) {
@@ -46,12 +56,21 @@ fn add_rows(total: &mut [f32], rows: &[f32]) {
 
 /// Copies `row` into each row of `rows`.
 fn fill_rows(rows: &mut [f32], row: &[f32]) {
-    rows[..row.len()].copy_from_slice(row);
-    // Doubling takes a few long copies, where narrow rows would take many short ones.
-    let mut filled = row.len();
-    while filled < rows.len() {
-        let more = filled.min(rows.len() - filled);
-        rows.copy_within(..more, filled);
-        filled += more;
+    // Whole vectors, where a call to `memcpy` for each short row would cost several times as much.
+    let (chunks, rest) = row.as_chunks::<8>();
+    vector::vectorised(
+        #[inline(always)]
+        || {
+            for (index, chunk) in chunks.iter().enumerate() {
+                for target in rows.chunks_exact_mut(row.len()) {
+                    target.as_chunks_mut().0[index] = *chunk;
+                }
+            }
+        },
+    );
+    for (index, &value) in (row.len() - rest.len()..).zip(rest) {
+        for target in rows.chunks_exact_mut(row.len()) {
+            target[index] = value;
+        }
     }
 }

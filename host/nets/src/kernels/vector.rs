@@ -12,7 +12,7 @@ pub fn vectorised<T>(body: impl FnOnce() -> T) -> T {
 }
 
 /// An activation is one long chain of dependent instructions; this many chains fill the pipelines.
-const REGISTERS: usize = 4;
+const REGISTERS: usize = 6;
 /// The most values that a [`Vector`] holds on any CPU.
 pub const MOST_LANES: usize = REGISTERS * 16;
 
@@ -65,6 +65,17 @@ impl<S: Simd> Vector<S> {
     #[inline(always)]
     pub fn abs(self) -> Self {
         each!(self, |simd, i| simd.abs_f32s(self.registers[i]))
+    }
+
+    #[inline(always)]
+    pub fn square(self) -> Self {
+        self * self
+    }
+
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        each!(self, |simd, i| simd
+            .min_f32s(self.registers[i], other.registers[i]))
     }
 
     /// `low` in the lanes that are at most `limit`, and `high` in the others, NaN among them.
