@@ -22,8 +22,8 @@ import torch
 from torch import Tensor, nn
 
 # As in the example: the speed is that of the fastest slice.
-SLICES = 8
-SLICE_SECONDS = 0.05
+SLICES = 7
+SLICE_SECONDS = 0.04
 ACTIVATIONS = {"None": nn.Identity, "Relu": nn.ReLU, "Elu": nn.ELU, "Gelu": nn.GELU}
 
 

@@ -11,7 +11,12 @@ use serde::Deserialize;
 
 /// Names a Python that already has the peers.
 const PYTHON_VARIABLE: &str = "LENC_BENCH_PYTHON";
-const PEERS: [&str; 4] = ["torch==2.10.0", "onnxruntime==1.24.2", "onnx==1.21.0", "numpy"];
+const PEERS: [&str; 4] = [
+    "torch==2.10.0",
+    "onnxruntime==1.24.2",
+    "onnx==1.21.0",
+    "numpy",
+];
 /// Task, peer, and the least multiple of the peer's speed that lenc must reach.
 const GOALS: [(&str, &str, f64); 3] = [
     ("training", "PyTorch", 2.0),
@@ -19,12 +24,11 @@ const GOALS: [(&str, &str, f64); 3] = [
     ("decoding", "onnxruntime", 1.0),
 ];
 
-/// What the `host_speed` example reports, in rows per second.
+/// What the `host_speed` example reports.
 #[derive(Deserialize)]
 struct Network {
     name: String,
-    training: f64,
-    decoding: f64,
+    timings: Vec<Timing>,
 }
 
 #[derive(Deserialize)]
@@ -40,6 +44,7 @@ struct Timing {
     runner: String,
     setting: String,
     threads: usize,
+    /// Rows per second.
     speed: f64,
 }
 
@@ -64,8 +69,11 @@ pub fn run() -> Result<()> {
         )?;
         fs::write(folder.join("networks.json"), &report)?;
         let networks: Vec<Network> = serde_json::from_slice(&report)?;
-        timings.extend(networks.iter().flat_map(|network| network.timings(threads)));
-        names = networks.into_iter().map(|network| network.name).collect();
+        names = networks
+            .iter()
+            .map(|network| network.name.clone())
+            .collect();
+        timings.extend(networks.into_iter().flat_map(|network| network.timings));
     }
     let report = output(
         Command::new(python)
@@ -86,36 +94,27 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-impl Network {
-    fn timings(&self, threads: usize) -> [Timing; 2] {
-        [("training", self.training), ("decoding", self.decoding)].map(|(task, speed)| Timing {
-            network: self.name.clone(),
-            task: task.into(),
-            runner: "lenc".into(),
-            setting: "flex".into(),
-            threads,
-            speed,
-        })
-    }
-}
-
 /// Prints a table of each side's best with at most each number of threads, and counts the misses.
-/// The goals are for the whole machine; the rows for one thread are there for information.
+/// The goals are for mixed precision on the whole machine; the other figures are for information.
 fn compare(networks: &[String], timings: &[Timing], thread_counts: &[usize]) -> Result<usize> {
-    println!("| network | task | threads | lenc | peer | peer's best setting | ratio | goal |");
-    println!("|---|---|---|---|---|---|---|---|");
+    println!(
+        "| network | task | threads | lenc, f32 | lenc, mixed | peer | peer's best setting | ratio, f32 | ratio, mixed | goal |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|---|");
     let mut misses = 0;
     for &threads in thread_counts {
         for network in networks {
             for (task, peer, goal) in GOALS {
                 let best = |runner: &str| {
                     let runs = timings.iter().filter(|run| {
-                        (&run.network, &*run.task, &*run.runner) == (network, task, runner) && run.threads <= threads
+                        (&run.network, &*run.task, &*run.runner) == (network, task, runner)
+                            && run.threads <= threads
                     });
                     runs.max_by(|a, b| a.speed.total_cmp(&b.speed))
                         .with_context(|| format!("{runner} has no {task} speed for {network}"))
                 };
-                let (ours, theirs) = (best("lenc")?, best(peer)?);
+                let (single, ours, theirs) =
+                    (best("lenc Single")?, best("lenc Mixed")?, best(peer)?);
                 let ratio = ours.speed / theirs.speed;
                 let verdict = if Some(&threads) != thread_counts.last() {
                     String::new()
@@ -126,10 +125,12 @@ fn compare(networks: &[String], timings: &[Timing], thread_counts: &[usize]) -> 
                     format!("{goal}, MISSED")
                 };
                 println!(
-                    "| {network} | {task} | {threads} | {:.1} | {:.1} | {peer}: {} | {ratio:.2} | {verdict} |",
+                    "| {network} | {task} | {threads} | {:.1} | {:.1} | {:.1} | {peer}: {} | {:.2} | {ratio:.2} | {verdict} |",
+                    single.speed / 1e3,
                     ours.speed / 1e3,
                     theirs.speed / 1e3,
                     theirs.setting,
+                    single.speed / theirs.speed,
                 );
             }
         }
@@ -143,7 +144,11 @@ fn python_with_peers(folder: &Path) -> Result<PathBuf> {
         return Ok(python.into());
     }
     let environment = folder.join("venv");
-    let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let python = environment.join(if cfg!(windows) {
+        "Scripts/python.exe"
+    } else {
+        "bin/python"
+    });
     let installed = environment.join("peers.txt");
     if fs::read_to_string(&installed).ok() != Some(PEERS.join("\n")) {
         eprintln!(
@@ -151,8 +156,16 @@ fn python_with_peers(folder: &Path) -> Result<PathBuf> {
             PEERS.join(", "),
             environment.display()
         );
-        output(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
-        output(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(PEERS))?;
+        output(
+            Command::new("python3")
+                .args(["-m", "venv"])
+                .arg(&environment),
+        )?;
+        output(
+            Command::new(&python)
+                .args(["-m", "pip", "install", "--quiet"])
+                .args(PEERS),
+        )?;
         fs::write(installed, PEERS.join("\n"))?;
     }
     Ok(python)
@@ -162,6 +175,10 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
     let program = command.get_program().display().to_string();
     let result = command.stderr(Stdio::inherit()).output();
     let result = result.with_context(|| format!("cannot start {program}"))?;
-    ensure!(result.status.success(), "{program} failed ({})", result.status);
+    ensure!(
+        result.status.success(),
+        "{program} failed ({})",
+        result.status
+    );
     Ok(result.stdout)
 }

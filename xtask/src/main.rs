@@ -1,2 +1,12 @@
 //! Tests and benchmarks for the lenc repository.
-fn main() {}
+
+mod bench_host;
+
+fn main() -> anyhow::Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    match words[..] {
+        ["bench", "host"] => bench_host::run(),
+        _ => anyhow::bail!("usage: cargo xtask test | bench host | bench device"),
+    }
+}

@@ -16,11 +16,10 @@ use lenc_nets::{
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
-const PRECISION: Precision = Precision::Mixed;
 const LEARNING_RATE: f32 = 1e-4;
 /// The speed is that of the fastest of this many slices, which other load disturbs least.
-const SLICES: usize = 8;
-const SLICE: Duration = Duration::from_millis(50);
+const SLICES: usize = 7;
+const SLICE: Duration = Duration::from_millis(40);
 
 /// Name, rows in a batch, and layers.
 fn networks() -> [(&'static str, usize, Vec<LayerSpec>); 4] {
@@ -69,40 +68,44 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn measure(name: &str, rows: usize, specs: &[LayerSpec], folder: &Path) -> std::io::Result<Value> {
-    let build = |device: &Device| {
-        let mut rng = StdRng::seed_from_u64(0);
-        let layers: Vec<_> = specs
-            .iter()
-            .map(|spec| {
-                Layer::random(spec.clone(), 0.7, &mut rng, device).with_precision(PRECISION)
-            })
-            .collect();
-        let batch = [specs[0].inputs, specs[specs.len() - 1].outputs].map(|columns| {
-            let noise = (0..rows * columns).map(|_| rng.random_range(-1.0..1.0));
-            tensor(noise.collect(), [rows, columns], device)
-        });
-        (layers, batch)
-    };
-
-    let (layers, [input, target]) = build(&Device::flex());
-    let decode = || values(forward(&layers, &input));
-    let mut sample: Vec<f32> = layers
+    let (inference, training) = (Device::flex(), Device::flex().autodiff());
+    let mut bench = Bench::new(rows, specs, Precision::Single, &training);
+    let given = bench
+        .layers
         .iter()
         .flat_map(Layer::tensors)
-        .flat_map(values)
-        .collect();
-    sample.extend([values(input.clone()), values(target), decode()].concat());
-    let decoding = batches_per_second(|| drop(decode()));
-
-    let (mut layers, [input, target]) = build(&Device::flex().autodiff());
-    train(&mut layers, &input, &target);
-    sample.extend(values(forward(&layers, &input)));
-    let training = batches_per_second(|| train(&mut layers, &input, &target));
-
+        .chain([bench.input.clone(), bench.target.clone()]);
+    let mut sample: Vec<f32> = given.chain([bench.forward()]).flat_map(values).collect();
+    bench.train();
+    sample.extend(values(bench.forward()));
     std::fs::write(
         folder.join(format!("{name}.f32")),
         bytemuck::cast_slice(&sample),
     )?;
+
+    let mut timings = Vec::new();
+    for precision in [Precision::Single, Precision::Mixed] {
+        let decoder = Bench::new(rows, specs, precision, &inference);
+        let mut trainee = Bench::new(rows, specs, precision, &training);
+        let speeds = [
+            (
+                "decoding",
+                batches_per_second(|| drop(values(decoder.forward()))),
+            ),
+            ("training", batches_per_second(|| trainee.train())),
+        ];
+        timings.extend(speeds.map(|(task, speed)| {
+            json!({
+                "network": name,
+                "task": task,
+                "runner": format!("lenc {precision:?}"),
+                "setting": "flex",
+                "threads": rayon::current_num_threads(),
+                "speed": speed * rows as f64,
+            })
+        }));
+    }
+
     let describe = |spec: &LayerSpec| {
         json!({
             "inputs": spec.inputs,
@@ -118,21 +121,44 @@ fn measure(name: &str, rows: usize, specs: &[LayerSpec], folder: &Path) -> std::
         "rows": rows,
         "layers": specs.iter().map(describe).collect::<Value>(),
         "adam": { "lr": LEARNING_RATE, "betas": [adam.beta1, adam.beta2], "eps": adam.epsilon },
-        "training": training * rows as f64,
-        "decoding": decoding * rows as f64,
+        "timings": timings,
     }))
 }
 
-fn forward(layers: &[Layer], input: &Tensor<2>) -> Tensor<2> {
-    layers
-        .iter()
-        .fold(input.clone(), |rows, layer| layer.forward(rows))
+/// A network and one batch.
+struct Bench {
+    layers: Vec<Layer>,
+    input: Tensor<2>,
+    target: Tensor<2>,
 }
 
-fn train(layers: &mut [Layer], input: &Tensor<2>, target: &Tensor<2>) {
-    let mut gradients = squared_error(forward(layers, input), target.clone(), None).backward();
-    for parameter in layers.iter_mut().flat_map(Layer::parameters_mut) {
-        Adam::default().step(parameter, &mut gradients, LEARNING_RATE);
+impl Bench {
+    fn new(rows: usize, specs: &[LayerSpec], precision: Precision, device: &Device) -> Self {
+        let mut rng = StdRng::seed_from_u64(0);
+        let [input, target] = [specs[0].inputs, specs[specs.len() - 1].outputs].map(|columns| {
+            let noise = (0..rows * columns).map(|_| rng.random_range(-1.0..1.0));
+            tensor(noise.collect(), [rows, columns], device)
+        });
+        let layer = |spec| Layer::random(spec, 0.7, &mut rng, device).with_precision(precision);
+        let layers = specs.iter().cloned().map(layer).collect();
+        Self {
+            layers,
+            input,
+            target,
+        }
+    }
+
+    fn forward(&self) -> Tensor<2> {
+        self.layers
+            .iter()
+            .fold(self.input.clone(), |rows, layer| layer.forward(rows))
+    }
+
+    fn train(&mut self) {
+        let mut gradients = squared_error(self.forward(), self.target.clone(), None).backward();
+        for parameter in self.layers.iter_mut().flat_map(Layer::parameters_mut) {
+            Adam::default().step(parameter, &mut gradients, LEARNING_RATE);
+        }
     }
 }
 
