@@ -1,5 +1,0 @@
-//! Links with esp-hal's scripts.
-
-fn main() {
-    println!("cargo::rustc-link-arg=-Tlinkall.x");
-}

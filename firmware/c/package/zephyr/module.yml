@@ -1,3 +1,0 @@
-name: lenc
-build:
-  cmake: zephyr
