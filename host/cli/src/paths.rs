@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::bail;
-use lenc_recording::is_standard_stream;
+use lenc_recording::{files_read, is_standard_stream};
 
 /// Refuses an `output` that is one of `inputs`, under any spelling or through any link.
 pub fn refuse_overwriting_inputs(
@@ -15,8 +15,11 @@ pub fn refuse_overwriting_inputs(
         return Ok(());
     }
     let written = identity(output)?;
-    for input in inputs {
-        let input = input.as_ref();
+    for input in inputs
+        .into_iter()
+        .flat_map(|input| files_read(input.as_ref()))
+    {
+        let input = input.as_path();
         let path = if is_standard_stream(input) {
             Path::new("/dev/stdin")
         } else {

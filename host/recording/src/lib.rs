@@ -29,7 +29,7 @@ mod write;
 pub use atomic_file::AtomicFile;
 pub use error::{Cause, Error};
 pub use layout::{Layout, MAX_CHANNELS, Precision};
-pub use read::{ReadOptions, Reader};
+pub use read::{ReadOptions, Reader, files_read};
 pub use recording::Recording;
 pub use write::{CsvText, OutputFormat, Writer};
 

@@ -1,11 +1,13 @@
 //! One reader for every format.
 
 mod columns;
+mod edf;
 mod npy;
 mod npz;
 mod samples;
 mod text;
 mod wav;
+mod wfdb;
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
@@ -170,18 +172,30 @@ impl std::fmt::Debug for Reader {
     }
 }
 
+/// Every file that reading `path` opens: more than one for a WFDB record.
+pub fn files_read(path: &Path) -> Vec<PathBuf> {
+    match wfdb::header_path(path) {
+        Some(header) => [wfdb::signal_paths(&header), vec![header]].concat(),
+        None => vec![path.to_owned()],
+    }
+}
+
 fn open(path: &Path, options: &ReadOptions) -> Result<Opened, Cause> {
+    if let Some(header) = wfdb::header_path(path) {
+        return wfdb::open(&header, &options.columns);
+    }
     let mut input: Box<dyn Read + Send> = if is_standard_stream(path) {
         Box::new(io::stdin())
     } else {
         Box::new(File::open(path)?)
     };
-    let start = read_up_to(&mut input, 16)?;
+    let start = read_up_to(&mut input, edf::HEADER_BYTES as u64)?;
     let open_binary: fn(File, &[String]) -> Result<Opened, Cause> = match start.as_slice() {
         [] => refuse!("the file is empty"),
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => npy::open,
         [b'P', b'K', 3 | 5, 4 | 6, ..] => npz::open,
         [b'R', b'I', b'F', b'F', ..] | [b'R', b'F', b'6', b'4', ..] => wav::open,
+        start if edf::is_edf(start) => edf::open,
         _ => return text::open(Box::new(Cursor::new(start).chain(input)), options),
     };
     let file = if !is_standard_stream(path) && path.is_file() {

@@ -1,67 +1,135 @@
-//! Comma-separated text.
+//! Delimited text, as loggers, oscilloscopes and spreadsheets save it.
+//!
+//! Every decision is taken from the first chunk of the file. The rest must agree with it, or is
+//! refused with its line number.
+
+mod cell;
+mod clock;
+mod dialect;
+mod header;
+mod lines;
+mod rate;
+mod rows;
+mod stamp;
+mod survey;
+mod title;
+mod units;
 
 use std::io::Read;
 
-use super::{BLOCK_VALUES, Opened, ReadOptions, Source, columns};
+use self::dialect::Dialect;
+use self::header::Header;
+use self::lines::Chunks;
+use self::rows::{Role, Rows};
+use self::survey::{Column, Content};
+use super::{Opened, ReadOptions, columns};
 use crate::error::refuse;
 use crate::{Cause, Layout, Precision, heading};
 
-type Records = csv::StringRecordsIntoIter<Box<dyn Read + Send>>;
-
-struct Table {
-    records: std::iter::Peekable<Records>,
-    skip: usize,
-}
-
 pub(super) fn open(input: Box<dyn Read + Send>, options: &ReadOptions) -> Result<Opened, Cause> {
-    let reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .trim(csv::Trim::All)
-        .from_reader(input);
-    let mut records = reader.into_records().peekable();
-    let Some(Ok(first)) = records.peek().map(|record| record.as_ref().cloned()) else {
-        refuse!("the file is not a table of numbers");
+    let mut chunks = Chunks::new(input);
+    let head = chunks.head()?;
+    let lines = lines::numbered(&head);
+    let mut dialect = Dialect::detect(&lines, &options.missing)?;
+    let header = Header::find(&lines, &dialect)?;
+    let data: Vec<_> = lines[header.data_start..]
+        .iter()
+        .filter(|line| !cell::is_comment(line.text) && !header.repeats(line.text))
+        .map(|&line| (line, dialect.cells(line.text)))
+        .filter(|(_, cells)| !cell::is_blank_row(cells))
+        .collect();
+    dialect.choose_decimal_mark(&data)?;
+    let mut table = survey::columns(&data, &header, &dialect);
+
+    let mut notes = vec![format!("text with {dialect}")];
+    notes.extend(header.note(&lines));
+    let stated_rate = title::rate(&lines[..header.data_start], &header);
+    let timing = clock::find(&mut table, !header.names.is_empty(), stated_rate);
+    let all = Layout {
+        shape: vec![table.len()],
+        names: table.iter().map(|column| column.name.clone()).collect(),
+        units: table.iter().map(|column| column.unit.clone()).collect(),
+        rate: timing.rate,
     };
-    let skip = usize::from(&first[0] == "time (s)");
-    let mut layout = Layout {
-        shape: vec![first.len() - skip],
-        ..Layout::default()
+    let chosen = if options.columns.is_empty() {
+        signals(&table, &mut notes)?
+    } else {
+        columns::resolve(&options.columns, &all)?
     };
-    if first[0].parse::<f64>().is_err() {
-        (layout.names, layout.units) = first.iter().skip(skip).map(heading::split).unzip();
-        if let Some(shape) = heading::shape_of_stand_ins(&layout.names) {
-            (layout.shape, layout.names) = (shape, Vec::new());
-        }
-        records.next();
+    if options.rate.is_none() {
+        notes.extend(timing.note);
     }
-    let source = Box::new(Table { records, skip });
-    let opened = Opened {
+    let mut layout = columns::narrowed(&all, &chosen);
+    if let Some(shape) = heading::shape_of_stand_ins(&layout.names) {
+        (layout.shape, layout.names) = (shape, Vec::new());
+    }
+
+    let mut roles: Vec<_> = table.iter().map(|column| role(column, options)).collect();
+    for &column in &chosen {
+        roles[column] = Role::Number {
+            label: table[column].label.clone(),
+        };
+    }
+    let first = lines[header.data_start];
+    chunks.put_back(&head[first.offset..]);
+    let rows = Rows::new(
+        chunks,
+        first.number,
+        dialect,
+        header,
+        roles,
+        chosen,
+        timing.watch,
+    );
+    Ok(Opened {
         layout,
-        notes: vec!["CSV".to_owned()],
+        notes,
         precision: Precision::Double,
-        source,
-    };
-    columns::select(opened, &options.columns)
+        source: Box::new(rows),
+    })
 }
 
-impl Source for Table {
-    fn read(&mut self, values: &mut Vec<f64>) -> Result<(), Cause> {
-        while values.len() < BLOCK_VALUES
-            && let Some(record) = self.records.next()
-        {
-            let record = record.map_err(|error| Cause::Content(error.to_string()))?;
-            for cell in record.iter().skip(self.skip) {
-                let value = if cell.is_empty() {
-                    Ok(f64::NAN)
-                } else {
-                    cell.parse()
-                };
-                values.push(value.map_err(|_| Cause::Line {
-                    line: record.position().map_or(0, csv::Position::line),
-                    problem: format!("{cell:?} is not a number"),
-                })?);
+/// The columns that hold signals. Each of the others gets a note.
+fn signals(table: &[Column], notes: &mut Vec<String>) -> Result<Vec<usize>, Cause> {
+    let mut chosen = Vec::new();
+    let mut left_out = Vec::new();
+    for (index, column) in table.iter().enumerate() {
+        let what = match &column.content {
+            Content::Numbers(_) => {
+                chosen.push(index);
+                continue;
             }
-        }
-        Ok(())
+            Content::Garbled { line, example } => {
+                return Err(rows::not_a_number(*line, index, example));
+            }
+            Content::Empty if column.name.is_empty() => continue,
+            Content::Empty => "empty",
+            Content::Text => "text",
+            Content::Index => "index",
+            Content::Time | Content::Stamps(_) => "time",
+        };
+        left_out.push(format!("{} ({what})", column.describe(index)));
+    }
+    if chosen.is_empty() {
+        refuse!("no column holds a signal: found {}", left_out.join(", "));
+    }
+    if !left_out.is_empty() {
+        notes.push(format!(
+            "left out {}, unless named by --columns",
+            left_out.join(", ")
+        ));
+    }
+    Ok(chosen)
+}
+
+/// What to check in a column that is no signal.
+fn role(column: &Column, options: &ReadOptions) -> Role {
+    match column.content {
+        Content::Time | Content::Index => Role::Clock {
+            label: column.label.clone(),
+        },
+        Content::Stamps(_) => Role::Stamp,
+        Content::Empty if options.columns.is_empty() => Role::Empty,
+        _ => Role::Ignored,
     }
 }
