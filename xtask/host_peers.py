@@ -5,10 +5,10 @@ second of each peer, in each form of each network. A form counts only once it ha
 output, and for training also lenc's output after one step.
 """
 
-import io
 import json
 import math
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 import torch
 from torch import Tensor, nn
 
@@ -122,7 +122,9 @@ def forms(network: dict[str, Any], folder: Path) -> Iterator[Form]:
         shapes.append((len(layer["taps"]), layer["inputs"], layer["outputs"]))
         shapes.append((layer["outputs"],))
     shapes += [(rows, layers[0]["inputs"])] + 3 * [(rows, layers[-1]["outputs"])]
-    values = torch.from_numpy(np.fromfile(folder / f"{network['name']}.f32", np.float32))
+    values = torch.from_numpy(
+        np.fromfile(folder / f"{network['name']}.f32", np.float32)
+    )
     parts = values.split([math.prod(shape) for shape in shapes])
     tensors = [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
 
@@ -139,29 +141,42 @@ def forms(network: dict[str, Any], folder: Path) -> Iterator[Form]:
     yield Form("matrix product", model(Concatenated), *tensors[-4:])
     if any(len(layer["taps"]) > 1 for layer in layers):
         yield Form("product per tap", model(Summed), *tensors[-4:])
-    for order, layout in ("first", torch.contiguous_format), ("last", torch.channels_last):
+    for order, layout in (
+        ("first", torch.contiguous_format),
+        ("last", torch.channels_last),
+    ):
         convolved = model(Convolved).to(memory_format=layout)  # type: ignore[call-overload]
-        images = [rows.T[None, :, None].clone(memory_format=layout) for rows in tensors[-4:]]
+        images = [
+            rows.T[None, :, None].clone(memory_format=layout) for rows in tensors[-4:]
+        ]
         yield Form(f"convolution, channels {order}", convolved, *images)
+
+
+def onnx_session(model: nn.Module, batch: Tensor, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/model.onnx"
+        torch.onnx.export(
+            model, (batch,), path, input_names=["x"], opset_version=20, dynamo=False
+        )
+        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 Run = Callable[[], object]
 
 
-def runs(form: Form, adam: dict[str, Any], threads: int) -> Iterator[tuple[str, str, str, Run]]:
+def runs(
+    form: Form, adam: dict[str, Any], threads: int
+) -> Iterator[tuple[str, str, str, Run]]:
     """Task, peer, setting, and a call that handles one batch. Training comes last."""
     model, batch = form.model.eval(), form.batch
-    exported = io.BytesIO()
-    torch.onnx.export(model, (batch,), exported, input_names=["x"], opset_version=20, dynamo=False)  # type: ignore[arg-type]
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(exported.getvalue(), options, ["CPUExecutionProvider"])
+    sessions = [onnx_session(model, batch, threads)]
     feed = {"x": batch.contiguous().numpy()}
-    form.check(torch.from_numpy(session.run(None, feed)[0]))
-    sessions = [session]
+    form.check(torch.from_numpy(sessions[0].run(None, feed)[0]))
     yield "decoding", "onnxruntime", form.name, lambda: sessions[0].run(None, feed)
     # Its threads spin for as long as it lives, which would slow PyTorch.
-    del session, sessions[0]
+    sessions.clear()
 
     with torch.no_grad():
         frozen = torch.jit.optimize_for_inference(torch.jit.trace(model, (batch,)))
@@ -197,7 +212,9 @@ def batches_per_second(run: Run, to_beat: float) -> float:
     return best
 
 
-def measure(network: dict[str, Any], folder: Path, threads: int) -> Iterator[dict[str, Any]]:
+def measure(
+    network: dict[str, Any], folder: Path, threads: int
+) -> Iterator[dict[str, Any]]:
     torch.set_num_threads(threads)
     best: dict[tuple[str, str], float] = {}
     for form in forms(network, folder):

@@ -13,6 +13,9 @@ pub enum Error {
     /// The backend's cargo feature was off in this build.
     #[error("this build has no {0} backend; build lenc with `--features {0}`")]
     NotCompiled(Backend),
+    /// wgpu found no GPU that it can use.
+    #[error("the wgpu backend cannot start ({0}); the flex backend needs no GPU")]
+    NoGpu(String),
 }
 
 /// Where networks run. All backends train and decode the same weights.
@@ -39,7 +42,7 @@ impl Backend {
             #[expect(deprecated, reason = "burn prefers flex, which is our default")]
             Self::NdArray => Ok(Device::ndarray()),
             #[cfg(feature = "wgpu")]
-            Self::Wgpu => Ok(Device::wgpu(Default::default())),
+            Self::Wgpu => gpu(),
             #[cfg(not(all(feature = "ndarray", feature = "wgpu")))]
             missing => Err(Error::NotCompiled(missing)),
         }
@@ -53,6 +56,18 @@ impl Backend {
             Self::Wgpu => "wgpu",
         }
     }
+}
+
+/// Starts the GPU now, which burn allows once; left to itself it would panic at the first tensor.
+#[cfg(feature = "wgpu")]
+fn gpu() -> Result<Device, Error> {
+    static GPU: std::sync::OnceLock<Result<Device, Error>> = std::sync::OnceLock::new();
+    let start = || {
+        Device::wgpu_options()
+            .init()
+            .map_err(|error| Error::NoGpu(error.to_string()))
+    };
+    GPU.get_or_init(start).clone()
 }
 
 impl fmt::Display for Backend {

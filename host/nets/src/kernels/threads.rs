@@ -14,21 +14,23 @@ use std::{
 pub const ELEMENTS_PER_TASK: usize = 8192;
 /// The cost of moving one element through memory, in multiply-adds.
 pub const ELEMENT_COST: usize = 16;
-/// Fewer multiply-adds than this take about as long as waking a thread.
-const SMALLEST_SHARED_COST: usize = 1 << 20;
-/// How long the caller polls for a helper's last task before it sleeps.
-const POLLING: Duration = Duration::from_micros(200);
+/// This many multiply-adds take about as long as waking a thread.
+const SMALLEST_SHARE: usize = 1 << 19;
+/// How long the caller polls for a helper's last task before it sleeps. It does not yield meanwhile:
+/// on a busy core that would hand a whole time slice to another program.
+const POLLING: Duration = Duration::from_micros(100);
 
 /// Runs every task, on several threads if their total `cost` in multiply-adds pays for it.
 pub fn for_each<T: Send>(
-    tasks: impl DoubleEndedIterator<Item = T> + Send,
+    tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIterator + Send,
     cost: usize,
     run: impl Fn(T) + Sync,
 ) {
-    if cost < SMALLEST_SHARED_COST || rayon::current_thread_index().is_some() {
+    let useful = tasks.len().min(cost / SMALLEST_SHARE);
+    if useful < 2 || rayon::current_thread_index().is_some() {
         return tasks.for_each(run);
     }
-    let threads = rayon::current_num_threads().min(2 * cost / SMALLEST_SHARED_COST);
+    let threads = rayon::current_num_threads().min(useful);
     let tasks = Mutex::new(tasks);
     // Working from opposite ends keeps the same rows in the same core's cache from layer to layer.
     let take = |from_back: bool| {
@@ -66,7 +68,7 @@ impl Drop for Offer {
     fn drop(&mut self) {
         let start = Instant::now();
         while self.0.try_write().is_err() && start.elapsed() < POLLING {
-            std::thread::yield_now();
+            std::hint::spin_loop();
         }
         *self.0.write().expect("no writer panics") = None;
     }
