@@ -1,4 +1,5 @@
 //! End-to-end tests of the `lenc` program, one module for each topic.
 
 mod command_line;
+mod study;
 mod support;

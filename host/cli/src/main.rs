@@ -2,6 +2,7 @@
 
 mod commands;
 mod output;
+mod page;
 mod paths;
 mod read_args;
 
@@ -35,17 +36,20 @@ Examples:
 #[derive(Subcommand)]
 enum Command {
     Convert(commands::convert::Args),
+    Study(commands::study::Args),
     Completions(commands::completions::Args),
 }
 
 fn run(command: Command, output: &Output) -> anyhow::Result<()> {
     match command {
         Command::Convert(args) => commands::convert::run(args, output),
+        Command::Study(args) => commands::study::run(args, output),
         Command::Completions(args) => commands::completions::run(args),
     }
 }
 
 fn main() -> ExitCode {
+    lenc_nets::tune_allocator();
     let cli = Cli::parse();
     match run(cli.command, &Output::new(cli.json)) {
         Err(error) if !is_closed_pipe(&error) => {

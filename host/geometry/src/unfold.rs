@@ -39,13 +39,13 @@ pub fn least_folded_projection(
         dimension,
         &spread_indices(rows.len() / dimension, MOST_POINTS),
     ));
+    let mixing = |weights| AffineMap {
+        input_centre: vec![0.0; axes],
+        weights,
+        output_centre: vec![0.0; latent_dimension],
+    };
     let judge = |weights: DMatrix<f32>| {
-        let map = AffineMap {
-            input_centre: vec![0.0; axes],
-            weights,
-            output_centre: vec![0.0; latent_dimension],
-        };
-        let map = map.orthonormalised();
+        let map = mixing(weights).orthonormalised();
         let test = Injectivity::measure(&points, axes, &map.apply(&points), latent_dimension, step);
         (test.at_most, map.weights)
     };
@@ -74,13 +74,15 @@ pub fn least_folded_projection(
         let candidate = near(&best.1, 0.4 * 0.1f32.powf(round as f32 / half as f32));
         best = better(best, judge(candidate));
     }
-    let (_, mixture) = if best.0 < CLEAR_GAIN * principal.0 {
-        best
-    } else {
-        principal
-    };
+    let (error, mixture) = best;
+    if error >= CLEAR_GAIN * principal.0 {
+        return pca.projection(latent_dimension);
+    }
+    // Turning the axes within their span leaves the latents uncorrelated, and the widest first.
+    let latents = mixing(mixture.clone()).apply(&points);
+    let turn = Pca::fit(&latents, latent_dimension, latent_dimension).projection(latent_dimension);
     AffineMap {
-        weights: mixture * &basis.weights,
+        weights: turn.weights * mixture * &basis.weights,
         output_centre: vec![0.0; latent_dimension],
         ..basis
     }
