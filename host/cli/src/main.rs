@@ -1,9 +1,11 @@
 //! Learned compression for sensor data on microcontrollers.
 
 mod commands;
+mod interrupt;
 mod output;
 mod page;
 mod paths;
+mod port_args;
 mod read_args;
 
 use std::io::{self, Write};
@@ -35,15 +37,19 @@ Examples:
 /// Each command's help is the documentation of its `Args`.
 #[derive(Subcommand)]
 enum Command {
+    Record(commands::record::Args),
     Convert(commands::convert::Args),
     Study(commands::study::Args),
+    Inspect(commands::inspect::Args),
     Completions(commands::completions::Args),
 }
 
 fn run(command: Command, output: &Output) -> anyhow::Result<()> {
     match command {
+        Command::Record(args) => commands::record::run(args, output),
         Command::Convert(args) => commands::convert::run(args, output),
         Command::Study(args) => commands::study::run(args, output),
+        Command::Inspect(args) => commands::inspect::run(args, output),
         Command::Completions(args) => commands::completions::run(args),
     }
 }

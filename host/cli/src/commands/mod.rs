@@ -2,4 +2,6 @@
 
 pub mod completions;
 pub mod convert;
+pub mod inspect;
+pub mod record;
 pub mod study;
