@@ -5,6 +5,7 @@
 //! panic. [`Encoder`] is the device's half and [`WindowReader`] the workstation's.
 #![no_std]
 
+pub mod cost;
 mod encoder;
 mod guard;
 pub mod kernel;

@@ -11,7 +11,7 @@ pub const MAX_SEGMENT_WINDOWS: u32 = 1024;
 /// Window numbers wrap at two to this power.
 pub const WINDOW_BITS: u32 = 23;
 /// A continuation carries this many bits of its segment's window number.
-pub const CONTINUATION_WINDOW_BITS: u32 = 20;
+const CONTINUATION_WINDOW_BITS: u32 = 20;
 pub(crate) const HEADER_BYTES: usize = 6;
 const CHECK_BYTES: usize = 4;
 const PART_BITS: u32 = 11;
@@ -62,7 +62,7 @@ impl crate::Params<'_> {
 }
 
 /// Where a packet belongs. A segment is one run of the range coder, over one packet or several.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// It starts a segment.
     Start {

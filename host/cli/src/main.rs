@@ -2,11 +2,14 @@
 
 mod commands;
 mod interrupt;
+mod model_summary;
 mod output;
+mod pacing_args;
 mod page;
 mod paths;
 mod port_args;
 mod read_args;
+mod stream_summary;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -38,6 +41,9 @@ Examples:
 #[derive(Subcommand)]
 enum Command {
     Record(commands::record::Args),
+    Train(commands::train::Args),
+    Encode(commands::encode::Args),
+    Decode(commands::decode::Args),
     Convert(commands::convert::Args),
     Study(commands::study::Args),
     Inspect(commands::inspect::Args),
@@ -47,6 +53,9 @@ enum Command {
 fn run(command: Command, output: &Output) -> anyhow::Result<()> {
     match command {
         Command::Record(args) => commands::record::run(args, output),
+        Command::Train(args) => commands::train::run(args, output),
+        Command::Encode(args) => commands::encode::run(args, output),
+        Command::Decode(args) => commands::decode::run(args, output),
         Command::Convert(args) => commands::convert::run(args, output),
         Command::Study(args) => commands::study::run(args, output),
         Command::Inspect(args) => commands::inspect::run(args, output),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lenc_recording::{ReadOptions, Reader};
+use lenc_recording::{ReadOptions, Reader, Recording};
 
 use crate::output::Output;
 
@@ -46,6 +46,14 @@ impl ReadArgs {
         let reader = Reader::open(path, &self.options())?;
         output.note(reader.understood());
         Ok(reader)
+    }
+
+    /// Reads a whole recording, and tells the user what was understood and met.
+    pub fn read_whole(&self, path: &Path, output: &Output) -> anyhow::Result<Recording> {
+        let mut reader = self.open(path, output)?;
+        let recording = Recording::from_reader(&mut reader)?;
+        report_warnings(&reader, output);
+        Ok(recording)
     }
 }
 

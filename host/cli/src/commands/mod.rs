@@ -2,6 +2,9 @@
 
 pub mod completions;
 pub mod convert;
+pub mod decode;
+pub mod encode;
 pub mod inspect;
 pub mod record;
 pub mod study;
+pub mod train;

@@ -1,0 +1,88 @@
+//! `lenc decode`.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use lenc_codec::{Backend, Model, StreamDecoder};
+use lenc_recording::{Layout, Writer, is_standard_stream};
+
+use crate::output::Output;
+use crate::paths::refuse_overwriting_inputs;
+use crate::read_args::positive_number;
+use crate::stream_summary::StreamSummary;
+
+/// Reconstruct the recording from a stream; lost samples are NaN, in place
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lenc decode ecg.lenc night.stream -o night.csv
+  cat night.stream | lenc decode ecg.lenc - -o - | head")]
+pub struct Args {
+    /// The model whose encoder sent the stream
+    model: PathBuf,
+    /// The bytes from the wire; - is standard input
+    stream: PathBuf,
+    /// The .csv, .npy or .wav file to write; - is CSV on standard output
+    #[arg(short, long, value_name = "DATA")]
+    output: PathBuf,
+    /// Start at the first row that arrived, without NaN back to the device's start
+    #[arg(long)]
+    skip_lead: bool,
+    /// Rows per second; wins over the model's rate
+    #[arg(long, value_name = "HZ", value_parser = positive_number)]
+    rate: Option<f64>,
+    /// Where the network runs: flex, ndarray or wgpu
+    #[arg(long, default_value = "flex")]
+    backend: Backend,
+}
+
+pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
+    refuse_overwriting_inputs(&args.output, [&args.model, &args.stream])?;
+    let model = Model::load(&args.model)?;
+    let name = || args.stream.display().to_string();
+    let unreadable = || format!("cannot read {}", name());
+    let source: Box<dyn Read> = match is_standard_stream(&args.stream) {
+        true => Box::new(io::stdin()),
+        false => Box::new(File::open(&args.stream).with_context(unreadable)?),
+    };
+    let mut source = BufReader::with_capacity(1 << 16, source);
+    let start = source.fill_buf().with_context(unreadable)?;
+    ensure!(
+        !Model::is_model(start),
+        "{} is a model, not a stream",
+        name()
+    );
+
+    let layout = Layout {
+        rate: args.rate.or(model.layout().rate),
+        ..model.layout().clone()
+    };
+    let mut writer = Writer::create(&args.output, &layout, model.precision())?;
+    let mut decoder = StreamDecoder::with_backend(&model, args.backend)?;
+    if args.skip_lead {
+        decoder.skip_lead();
+    }
+    let progress = output.progress("rows", None);
+    let mut write = |rows: &[f64]| {
+        progress.set_position(writer.rows());
+        writer.write(rows)
+    };
+    while let bytes @ [_, ..] = source.fill_buf().with_context(unreadable)? {
+        decoder.push(bytes, &mut write)?;
+        let length = bytes.len();
+        source.consume(length);
+    }
+    let report = decoder.finish(&mut write)?;
+    drop(progress);
+    report.check(&model).with_context(name)?;
+    writer.finish()?;
+
+    let summary = StreamSummary {
+        report,
+        rate: layout.rate,
+    };
+    summary.warn(output);
+    output.beside(&args.output).result(&summary)
+}

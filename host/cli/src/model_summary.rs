@@ -1,0 +1,165 @@
+//! What `train` and `inspect` tell of a model.
+
+use std::fmt;
+
+use lenc_codec::{EncoderId, Link, Model, Pacing, TrainingRecord};
+use lenc_recording::Layout;
+use serde::Serialize;
+
+/// Bits on a UART for each byte: a start bit, eight of data and a stop bit.
+const UART_BITS: f64 = 10.0;
+/// Under this gain over the best classical transform, learning is said to have gained nothing.
+pub const NOTABLE_GAIN: f64 = 1.02;
+
+#[derive(Serialize)]
+pub struct ModelSummary {
+    kind: &'static str,
+    encoder_id: EncoderId,
+    #[serde(flatten)]
+    layout: Layout,
+    rmse: Vec<f64>,
+    window_rows: usize,
+    window_rmse_bound: f64,
+    latents: usize,
+    network: Option<String>,
+    link: &'static str,
+    #[serde(flatten)]
+    pacing: Pacing,
+    training: TrainingRecord,
+    bits_per_sample: f64,
+    usual_bytes_per_second: Option<f64>,
+    baud_needed: Option<f64>,
+    latency_rows: f64,
+    pub latency_seconds: Option<f64>,
+    flash_bytes: u32,
+    ram_bytes: u32,
+    m4_cycles_per_sample: f32,
+    m0_cycles_per_sample: f32,
+}
+
+impl ModelSummary {
+    pub fn new(model: &Model) -> Self {
+        let (params, cost, rate) = (model.params(), model.cost(), model.layout().rate);
+        let bytes_per_window = model.training().bytes_per_window;
+        let usual_bytes_per_second =
+            rate.map(|rate| bytes_per_window * rate / params.rows() as f64);
+        Self {
+            kind: "model",
+            encoder_id: model.id(),
+            layout: model.layout().clone(),
+            rmse: model.rmse().to_vec(),
+            window_rows: params.rows(),
+            window_rmse_bound: model.window_rmse_bound(),
+            latents: params.latents.len(),
+            network: model.network(),
+            link: match params.link() {
+                Link::Bytes => "bytes",
+                Link::Packet => "packet",
+            },
+            pacing: model.pacing(),
+            training: model.training().clone(),
+            bits_per_sample: 8.0 * bytes_per_window / params.values() as f64,
+            usual_bytes_per_second,
+            baud_needed: (model.pacing().bytes_per_second.or(usual_bytes_per_second))
+                .map(|bytes| (UART_BITS * bytes).ceil()),
+            latency_rows: model.latency_rows(),
+            latency_seconds: rate.map(|rate| model.latency_rows() / rate),
+            flash_bytes: cost.flash_bytes,
+            ram_bytes: cost.ram_bytes,
+            m4_cycles_per_sample: cost.m4_cycles_per_sample,
+            m0_cycles_per_sample: cost.m0_cycles_per_sample,
+        }
+    }
+}
+
+/// A number to three significant digits, or to the nearest whole one if it has more before the point.
+pub fn figure(value: f64) -> String {
+    let decimals = if value.is_normal() {
+        2.0 - value.abs().log10().floor()
+    } else {
+        0.0
+    };
+    let text = format!("{value:.*}", decimals as usize);
+    match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        false => text,
+    }
+}
+
+impl fmt::Display for ModelSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let training = &self.training;
+        writeln!(f, "encoder   {}, for {}", self.encoder_id, self.layout)?;
+        let origin = if training.learned_matrix {
+            "learned from "
+        } else {
+            ""
+        };
+        writeln!(
+            f,
+            "matrix    {origin}{}; {} latents for a window of {} rows",
+            training.start, self.latents, self.window_rows
+        )?;
+        writeln!(
+            f,
+            "decoder   {}",
+            self.network.as_deref().unwrap_or("linear")
+        )?;
+        let asked: Vec<_> = self
+            .rmse
+            .iter()
+            .take(16)
+            .map(|&rmse| figure(rmse))
+            .collect();
+        writeln!(
+            f,
+            "error     RMS {} asked, {:.0}% of that on validation data; no window above {}",
+            asked.join(", "),
+            100.0 * training.error_share,
+            figure(self.window_rmse_bound)
+        )?;
+        write!(
+            f,
+            "bytes     {} bits a sample",
+            figure(self.bits_per_sample)
+        )?;
+        if let (Some(bytes), Some(baud)) = (self.usual_bytes_per_second, self.baud_needed) {
+            write!(f, ", {} bytes a second; needs {baud} baud", figure(bytes))?;
+        }
+        match self.pacing.bytes_per_second {
+            Some(cap) => writeln!(f, " at the cap of {cap} bytes a second")?,
+            None if self.baud_needed.is_some() => {
+                writeln!(f, ", and several times that on unfamiliar signals")?
+            }
+            None => writeln!(f, "; give --rate to learn the baud rate and the latency")?,
+        }
+        match training.gain_over_classical {
+            gain @ NOTABLE_GAIN.. => writeln!(
+                f,
+                "learning  {gain:.2} times fewer bytes than the best classical transform"
+            )?,
+            _ => writeln!(
+                f,
+                "learning  gained nothing here; this is the best classical transform"
+            )?,
+        }
+        let latency = self
+            .latency_seconds
+            .map_or(format!("{} rows", self.latency_rows), |s| {
+                format!("{} s", figure(s))
+            });
+        writeln!(
+            f,
+            "packets   up to {} bytes on a link of kind `{}`; latency about {latency}",
+            self.pacing.packet_bytes, self.link
+        )?;
+        writeln!(
+            f,
+            "device    {:.1} KiB of flash, {:.1} KiB of RAM; {:.0} cycles a sample on a Cortex-M4, {:.0} on an M0+ (modelled)",
+            f64::from(self.flash_bytes) / 1024.0,
+            f64::from(self.ram_bytes) / 1024.0,
+            self.m4_cycles_per_sample,
+            self.m0_cycles_per_sample
+        )
+    }
+}

@@ -1,0 +1,162 @@
+//! From the bytes on the wire to rows: frames, packets in order, windows, samples.
+
+mod deframe;
+mod order;
+mod reconstruct;
+mod report;
+mod rows;
+mod windows;
+
+use std::convert::Infallible;
+
+use lenc_nets::{Backend, Device};
+
+pub use deframe::{Deframer, Frame};
+pub use order::REORDER_DEPTH;
+pub(crate) use reconstruct::Networks;
+pub use report::{Gap, MAX_GAP_VALUES, MAX_LISTED_GAPS, Report};
+
+use crate::{Error, Model};
+use order::Patience;
+use rows::Rows;
+use windows::Windows;
+
+/// Bytes deframed at once, which bounds the packets held in between.
+const CHUNK_BYTES: usize = 1 << 14;
+
+/// Decodes a stream as it arrives, in memory that does not grow with its length.
+///
+/// Rows go to a callback in order: whole rows in the data's units, NaN where they were lost. They
+/// are the same however the stream is cut into chunks.
+pub struct StreamDecoder<'m> {
+    deframer: Deframer,
+    windows: Windows<'m>,
+    rows: Rows,
+}
+
+impl<'m> StreamDecoder<'m> {
+    /// A decoder on the default backend.
+    pub fn new(model: &'m Model) -> Self {
+        Self::on_device(model, &Device::flex())
+    }
+
+    /// A decoder on a backend of one's choice.
+    pub fn with_backend(model: &'m Model, backend: Backend) -> Result<Self, Error> {
+        Ok(Self::on_device(model, &backend.device()?))
+    }
+
+    fn on_device(model: &'m Model, device: &Device) -> Self {
+        Self {
+            deframer: Deframer::new(model.params().link(), Some(model.id())),
+            windows: Windows::new(model.params()),
+            rows: Rows::new(model, device),
+        }
+    }
+
+    /// Starts the rows at the first that arrived, and not at the device's start.
+    pub fn skip_lead(&mut self) {
+        self.rows.skip_lead = true;
+    }
+
+    /// Takes the next bytes, and gives `out` the rows that they complete.
+    pub fn push<E>(
+        &mut self,
+        bytes: &[u8],
+        out: &mut impl FnMut(&[f64]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for chunk in bytes.chunks(CHUNK_BYTES) {
+            let Self {
+                deframer,
+                windows,
+                rows,
+            } = self;
+            let mut outcome = Ok(());
+            rows.report.bytes += chunk.len() as u64;
+            deframer.push(chunk, &mut |frame| match frame {
+                Frame::Packet(packet) if outcome.is_ok() => {
+                    rows.report.packets += 1;
+                    windows.add(&packet);
+                    outcome = windows.advance(Patience::Usual, &mut |item| rows.take(item, out));
+                }
+                Frame::Packet(_) => {}
+                Frame::Foreign(encoder) => {
+                    rows.report.foreign_packets += 1;
+                    rows.report.foreign_encoder = Some(encoder);
+                }
+                Frame::Junk => rows.report.damaged_frames += 1,
+            });
+            outcome?;
+        }
+        self.count_set_aside();
+        self.rows.drain(false, out)
+    }
+
+    /// Stops waiting for packets that later ones have overtaken. On a slow live link, call it
+    /// when the link pauses, so that one loss does not hold up [`REORDER_DEPTH`] packets.
+    pub fn settle<E>(&mut self, out: &mut impl FnMut(&[f64]) -> Result<(), E>) -> Result<(), E> {
+        let rows = &mut self.rows;
+        self.windows
+            .advance(Patience::None, &mut |item| rows.take(item, out))?;
+        self.count_set_aside();
+        self.rows.drain(false, out)
+    }
+
+    /// What the stream has held so far.
+    pub fn report(&self) -> &Report {
+        &self.rows.report
+    }
+
+    /// Gives `out` the last rows. Pass the report to [`Report::check`] to refuse a stream of
+    /// which nothing could be decoded.
+    pub fn finish<E>(mut self, out: &mut impl FnMut(&[f64]) -> Result<(), E>) -> Result<Report, E> {
+        self.settle(out)?;
+        self.rows.drain(true, out)?;
+        self.rows.close_gap(out)?;
+        let mut report = self.rows.report;
+        report.unusable_packets += self.windows.order.waiting() as u64;
+        report.cut_short = self.deframer.is_mid_frame() || self.windows.is_mid_segment();
+        Ok(report)
+    }
+
+    fn count_set_aside(&mut self) {
+        self.rows.report.duplicate_packets = self.windows.order.duplicates;
+        self.rows.report.unusable_packets = self.windows.order.unusable;
+    }
+}
+
+impl Model {
+    /// Decodes a whole stream.
+    pub fn decode(&self, stream: &[u8]) -> Result<(Vec<f64>, Report), Error> {
+        let mut values = Vec::new();
+        let mut keep = |rows: &[f64]| {
+            values.extend_from_slice(rows);
+            Ok::<_, Infallible>(())
+        };
+        let mut decoder = StreamDecoder::new(self);
+        let Ok(()) = decoder.push(stream, &mut keep);
+        let Ok(report) = decoder.finish(&mut keep);
+        report.check(self)?;
+        Ok((values, report))
+    }
+}
+
+impl Report {
+    /// Refuses a stream of which `model` could decode nothing, and says why.
+    pub fn check(&self, model: &Model) -> Result<(), Error> {
+        match self.foreign_encoder {
+            _ if self.windows > 0
+                || (self.rows > 0 && self.unusable_packets == 0 && !self.cut_short) =>
+            {
+                Ok(())
+            }
+            Some(stream) if self.packets == 0 => Err(Error::OtherEncoder {
+                stream,
+                model: model.id(),
+            }),
+            _ => Err(Error::NothingDecoded {
+                bytes: self.bytes,
+                packets: self.packets,
+            }),
+        }
+    }
+}

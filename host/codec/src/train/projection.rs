@@ -1,0 +1,258 @@
+//! The encoder's matrix while it is being learned.
+//!
+//! Its rows are mixtures of the data's principal axes, each scaled by the data's spread along it.
+//! An optimiser's step then moves a latent about as far in every direction, and noise in the
+//! weights does not let a strong offset swamp a weak latent.
+
+use std::ops::Range;
+
+use lenc_geometry::Pca;
+use lenc_nets::{Activation, Device, Layer, LayerSpec, Tensor};
+use lenc_shared::kernel::{STRIP_COLUMNS, STRIP_ROWS};
+use nalgebra::DMatrix;
+
+use super::classical::step_for_error;
+use super::context::select;
+use super::options::knob;
+use crate::sums::{add_scaled, dot};
+use crate::synthesis::transpose_each;
+
+/// Rows that start as the principal axes of `core`, and may grow over `span`.
+#[derive(Clone)]
+pub(super) struct Group {
+    pub core: Range<usize>,
+    pub span: Range<usize>,
+}
+
+impl Group {
+    /// `blocks` equal parts of a window, each reaching halfway into its neighbours.
+    pub fn overlapping(rows: usize, channels: usize, blocks: usize) -> Vec<Self> {
+        let edge = |block: usize| block * rows / blocks * channels;
+        let reach = (knob("REACH", 0.5) * (rows * channels / blocks) as f32) as usize;
+        let groups = (0..blocks).map(|block| {
+            let core = edge(block)..edge(block + 1);
+            let start = core.start.saturating_sub(reach) / STRIP_COLUMNS * STRIP_COLUMNS;
+            let end = (core.end + reach)
+                .next_multiple_of(STRIP_COLUMNS)
+                .min(rows * channels);
+            Self {
+                core,
+                span: start..end,
+            }
+        });
+        groups.collect()
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Projection {
+    /// The mean window, which is subtracted first.
+    pub mean: Vec<f32>,
+    /// The scaled axes, `[axes][values]`, and the same as a layer.
+    axes: Vec<f32>,
+    to_axes: Layer,
+    pub mixing: Layer,
+    /// For each latent, the axes that it may mix.
+    own_axes: Vec<Range<usize>>,
+}
+
+/// A projection onto principal components, and what goes with it.
+pub(super) struct PcaStart {
+    pub projection: Projection,
+    /// The quantiser's step, in units.
+    pub step: f32,
+    /// Each latent's standard deviation, in steps.
+    pub deviations: Vec<f32>,
+}
+
+impl Projection {
+    /// Starts from the principal axes of `windows` that a mean squared error of `error` calls
+    /// for. `None` if these are so many more than `most` that learning has no chance.
+    pub fn from_pca(
+        windows: &[f32],
+        size: usize,
+        groups: &[Group],
+        error: f64,
+        most: usize,
+        device: &Device,
+    ) -> Option<PcaStart> {
+        let columns = |range: &Range<usize>| {
+            windows
+                .chunks_exact(size)
+                .flat_map(|w| &w[range.clone()])
+                .copied()
+                .collect::<Vec<_>>()
+        };
+        let pca = |range: &Range<usize>| Pca::fit(&columns(range), range.len(), range.len());
+        let cores: Vec<Pca> = groups.iter().map(|group| pca(&group.core)).collect();
+        let mean: Vec<f32> = cores.iter().flat_map(|core| core.mean.clone()).collect();
+        let coordinates = windows
+            .chunks_exact(size)
+            .step_by(windows.len().div_ceil(200_000))
+            .flat_map(|window| {
+                let centred: Vec<f32> = window
+                    .iter()
+                    .zip(&mean)
+                    .map(|(value, mean)| value - mean)
+                    .collect();
+                let axes = groups.iter().zip(&cores).flat_map(|(g, core)| {
+                    core.axes.chunks_exact(g.core.len()).map(move |a| (g, a))
+                });
+                axes.map(|(group, axis)| dot(axis, &centred[group.core.clone()]))
+                    .collect::<Vec<_>>()
+            });
+        // The decoder will remove some of the error, which leaves room for a wider step.
+        let step =
+            knob("STEP0", 1.3) * step_for_error(&coordinates.collect::<Vec<_>>(), error) as f32;
+        let wanted = |core: &Pca, share: f32| {
+            core.variances
+                .iter()
+                .filter(|&&v| v > (share * step).powi(2))
+                .count()
+        };
+        if cores.iter().map(|core| wanted(core, 0.5)).sum::<usize>() > most {
+            return None;
+        }
+
+        let (mut axes, mut own_axes, mut mixtures, mut deviations) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (group, core) in groups.iter().zip(&cores) {
+            let room = (most / groups.len()).clamp(1, group.core.len());
+            let count = wanted(core, knob("ROWS0", 0.2))
+                .max(1)
+                .next_multiple_of(STRIP_ROWS)
+                .min(room);
+            let wide = if group.span == group.core {
+                core.clone()
+            } else {
+                pca(&group.span)
+            };
+            let kept = if group.span == group.core {
+                (3 * count).max(128)
+            } else {
+                usize::MAX
+            };
+            let first = axes.len() / size;
+            let spreads: Vec<f32> = wide
+                .variances
+                .iter()
+                .take(kept)
+                .map(|v| (v.max(0.0) + (knob("FLOOR", 1.0) * step).powi(2)).sqrt())
+                .collect();
+            let wide_axes = || wide.axes.chunks_exact(group.span.len()).zip(&spreads);
+            for (axis, spread) in wide_axes() {
+                let at = axes.len();
+                axes.resize(at + size, 0.0);
+                add_scaled(&mut axes[at + group.span.start..], spread.recip(), axis);
+            }
+            for (row, variance) in core
+                .axes
+                .chunks_exact(group.core.len())
+                .zip(&core.variances)
+                .take(count)
+            {
+                let inside = group.core.start - group.span.start..group.core.end - group.span.start;
+                mixtures.push(
+                    wide_axes()
+                        .map(|(axis, spread)| dot(&axis[inside.clone()], row) * spread / step)
+                        .collect::<Vec<_>>(),
+                );
+                own_axes.push(first..first + spreads.len());
+                deviations.push(variance.max(0.0).sqrt() / step);
+            }
+        }
+        let count = axes.len() / size;
+        let mut mixing = vec![0.0; own_axes.len() * count];
+        for ((row, own), mixture) in mixing.chunks_exact_mut(count).zip(&own_axes).zip(mixtures) {
+            row[own.clone()].copy_from_slice(&mixture);
+        }
+        let projection = Self {
+            to_axes: layer(&axes, size, &device.clone().without_autodiff()),
+            mixing: layer(&mixing, count, device),
+            mean,
+            axes,
+            own_axes,
+        };
+        Some(PcaStart {
+            projection,
+            step,
+            deviations,
+        })
+    }
+
+    pub fn latents(&self) -> usize {
+        self.own_axes.len()
+    }
+
+    /// The latents, in steps, of windows from which the mean has been subtracted.
+    pub fn forward(&self, centred: Vec<f32>, device: &Device) -> Tensor<2> {
+        let shape = [centred.len() / self.mean.len(), self.mean.len()];
+        let along = self.to_axes.forward(lenc_nets::tensor(
+            centred,
+            shape,
+            &device.clone().without_autodiff(),
+        ));
+        self.mixing.forward(if device.is_autodiff() {
+            along.autodiff()
+        } else {
+            along
+        })
+    }
+
+    /// Keeps each row inside its span after an optimiser's step.
+    pub fn confine(&mut self) {
+        if self.own_axes.iter().all(|own| *own == self.own_axes[0]) {
+            return;
+        }
+        let parameter = self
+            .mixing
+            .parameters_mut()
+            .next()
+            .expect("a layer has weights");
+        let mut weights = parameter.values();
+        for (axis, row) in weights.chunks_exact_mut(self.own_axes.len()).enumerate() {
+            row.iter_mut()
+                .zip(&self.own_axes)
+                .filter(|(_, own)| !own.contains(&axis))
+                .for_each(|(weight, _)| *weight = 0.0);
+        }
+        parameter.set(&weights);
+    }
+
+    fn mixtures(&self) -> Vec<f32> {
+        transpose_each(
+            self.mixing.values().0,
+            self.mixing.spec().inputs,
+            self.latents(),
+        )
+    }
+
+    pub fn keep(&mut self, kept: &[usize], device: &Device) {
+        let axes = self.mixing.spec().inputs;
+        self.mixing = layer(&select(&self.mixtures(), axes, kept), axes, device);
+        self.own_axes = kept
+            .iter()
+            .map(|&latent| self.own_axes[latent].clone())
+            .collect();
+    }
+
+    /// The matrix, in steps for each unit.
+    pub fn matrix(&self) -> DMatrix<f64> {
+        let axes = self.mixing.spec().inputs;
+        let product = DMatrix::from_row_slice(self.latents(), axes, &self.mixtures())
+            * DMatrix::from_row_slice(axes, self.mean.len(), &self.axes);
+        product.cast()
+    }
+}
+
+/// A linear layer from its rows of `inputs` weights.
+fn layer(rows: &[f32], inputs: usize, device: &Device) -> Layer {
+    let outputs = rows.len() / inputs;
+    let spec = LayerSpec::dense(inputs, outputs, Activation::None);
+    Layer::from_values(
+        spec,
+        &transpose_each(rows.to_vec(), outputs, inputs),
+        &vec![0.0; outputs],
+        device,
+    )
+}
