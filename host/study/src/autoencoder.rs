@@ -17,7 +17,7 @@ const NOISE_FLOOR: f32 = 1e-5;
 /// The share of training values that must sit at an extreme for it to count as a sensor's rail.
 const RAIL_SHARE: f32 = 0.005;
 
-/// Keeps an encoder's network from scrambling the latents before the decoder has learnt them.
+/// An encoder's network moves the latents this much slower than a decoder's moves its output.
 const NETWORK_SCALE: f32 = 0.3;
 
 /// An encoder and its decoder.
@@ -245,19 +245,17 @@ impl Autoencoder {
         self.matrix(target, self.dimension())
     }
 
-    /// The parameters of the encoder's linear map.
-    pub(crate) fn tilt_parameters(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        self.tilt.parameters_mut()
-    }
-
-    pub(crate) fn other_parameters(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        let networks = self
-            .encoder_network
-            .iter_mut()
-            .chain(&mut self.decoder_network);
-        self.synthesis
-            .parameters_mut()
-            .chain(networks.flat_map(Network::parameters_mut))
+    /// The parameters of the encoder's linear map, of its network, and of the decoder.
+    pub(crate) fn parameters_mut(&mut self) -> [Vec<&mut Parameter>; 3] {
+        let [encoder, mut decoder] =
+            [&mut self.encoder_network, &mut self.decoder_network].map(|network| {
+                network
+                    .as_mut()
+                    .map(Network::parameters_mut)
+                    .unwrap_or_default()
+            });
+        decoder.extend(self.synthesis.parameters_mut());
+        [self.tilt.parameters_mut().collect(), encoder, decoder]
     }
 
     /// Adam moves every weight by about as much, so a wide layer's sum would move too fast.

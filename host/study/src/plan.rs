@@ -7,7 +7,7 @@ const LARGEST_RANK: usize = 2048;
 const LARGEST_LATENT: usize = 512;
 const FEWEST_POINTS: usize = 16;
 /// Squares of larger values, summed, overflow an `f32`.
-const LARGEST_VALUE: f32 = 1e15;
+const LARGEST_VALUE: f32 = 1e12;
 
 /// How long and how fast Lenc-AE trains. The other architectures take a share of its steps.
 #[derive(Clone, Copy, Debug)]

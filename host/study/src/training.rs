@@ -8,10 +8,15 @@ use crate::{Autoencoder, NeighbourGraph, Schedule, umap_loss};
 
 /// The share of the steps over which the learning rate rises.
 const WARM_UP: f32 = 0.03;
+/// The share of the steps for which an encoder's network waits. While the decoder is still nearly
+/// linear, the network would fold the start back into the principal projection.
+const DECODER_FIRST: f32 = 0.2;
 /// The highest learning rate for a linear decoder, which starts next to its optimum.
 const SETTLED_RATE: f32 = 3e-4;
 /// The UMAP loss calls points near within a distance of 1, so it sees latents of this deviation.
-const UMAP_SPREAD: f32 = 8.0;
+const UMAP_SPREAD: f32 = 3.0;
+/// The weight of the UMAP loss against a reconstruction loss that starts at 1.
+const UMAP_WEIGHT: f32 = 10.0;
 
 /// What all models of a study are trained on.
 pub(crate) struct Trainer<'a> {
@@ -53,17 +58,22 @@ impl Trainer<'_> {
                     &gather(self.rows, dimension, &drawn),
                     gather(&started, latent, &drawn),
                 );
-                loss = loss + umap_loss(latents * UMAP_SPREAD, neighbours * UMAP_SPREAD);
+                loss =
+                    loss + umap_loss(latents * UMAP_SPREAD, neighbours * UMAP_SPREAD) * UMAP_WEIGHT;
             }
             let mut gradients = loss.backward();
             let done = (step as f32 + 0.5) / steps as f32;
             let rate = peak * (done / WARM_UP).min(1.0 - done);
-            model
-                .tilt_parameters()
-                .for_each(|parameter| adam.step(parameter, &mut gradients, rate * tilt_pace));
-            model
-                .other_parameters()
-                .for_each(|parameter| adam.step(parameter, &mut gradients, rate));
+            let waking = ((done - DECODER_FIRST) / (1.0 - DECODER_FIRST)).max(0.0);
+            for (parameters, pace) in model
+                .parameters_mut()
+                .into_iter()
+                .zip([tilt_pace, waking, 1.0])
+            {
+                for parameter in parameters {
+                    adam.step(parameter, &mut gradients, rate * pace);
+                }
+            }
             (self.progress)();
         }
     }

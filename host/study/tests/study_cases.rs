@@ -212,7 +212,7 @@ fn the_umap_loss_draws_the_views_into_a_smooth_simple_loop() {
     let ((with, rough_with), (_, rough_without)) = (shape(true), shape(false));
     assert!(with.is_closed() && with.keeps_clear(), "{with:?}");
     assert!(
-        rough_with < 0.9 * rough_without,
+        rough_with < 0.6 * rough_without,
         "{rough_with} {rough_without}"
     );
 }

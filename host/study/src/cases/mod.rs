@@ -46,7 +46,7 @@ const VIEWS: Schedule = Schedule {
     steps: 600,
     batch: 16,
     rate: 0.003,
-    tilt_pace: 1.0,
+    tilt_pace: 8.0,
 };
 
 /// Where a case's points come from.
@@ -80,15 +80,15 @@ pub struct Case {
 /// Every named case.
 #[rustfmt::skip]
 pub const CASES: [Case; 9] = [
-    Case::new("helix", "an open curve that projects onto its axis", Source::Formula(Manifold::Helix), &[1, 2], SMALL),
-    Case::new("knot", "a trefoil, which crosses itself in every plane", Source::Formula(Manifold::Knot), &[1, 2], SMALL),
-    Case::new("s-curve", "a sheet bent into an S", Source::Formula(Manifold::SCurve), &[2], SMALL),
-    Case::new("swiss-roll", "a narrow sheet, rolled up", Source::Formula(Manifold::SwissRoll), &[2], SMALL),
-    Case::new("circle", "a circle, for PCA against nonlinear PCA (AE)", Source::Formula(Manifold::Circle), &[1], SMALL),
-    Case::new("beam", "a simulated stand-in: a cantilever under a large tip load", Source::Beam, &[1, 2, 3], MECHANICS),
-    Case::new("paperclip", "a simulated stand-in: an elastoplastic wire under random loads", Source::Paperclip, POWERS_OF_TWO, MECHANICS),
-    Case::new("office", "a simulated stand-in: rendered views from a turning camera", Source::Office, &[1, 2, 3], VIEWS),
-    Case::new("mnist", "handwritten digits, by LeCun, Cortes and Burges", Source::Mnist, POWERS_OF_TWO, DIGITS),
+    Case::new("helix", "An open curve that projects onto its axis.", Source::Formula(Manifold::Helix), &[1, 2], SMALL),
+    Case::new("knot", "A trefoil, which crosses itself in every plane.", Source::Formula(Manifold::Knot), &[1, 2], SMALL),
+    Case::new("s-curve", "A sheet bent into an S.", Source::Formula(Manifold::SCurve), &[2], SMALL),
+    Case::new("swiss-roll", "A narrow sheet, rolled up.", Source::Formula(Manifold::SwissRoll), &[2], SMALL),
+    Case::new("circle", "A circle, for PCA against nonlinear PCA (AE).", Source::Formula(Manifold::Circle), &[1], SMALL),
+    Case::new("beam", "A simulated stand-in: a cantilever under a large tip load.", Source::Beam, &[1, 2, 3], MECHANICS),
+    Case::new("paperclip", "A simulated stand-in: an elastoplastic wire under random loads.", Source::Paperclip, POWERS_OF_TWO, MECHANICS),
+    Case::new("office", "A simulated stand-in: rendered views from a turning camera.", Source::Office, &[1, 2, 3], VIEWS),
+    Case::new("mnist", "Handwritten digits, by LeCun, Cortes and Burges.", Source::Mnist, POWERS_OF_TWO, DIGITS),
 ];
 
 impl Case {

@@ -113,7 +113,7 @@ fn history(rest: &[f32], rng: &mut StdRng) -> Vec<(Vec<f32>, f32)> {
     let mut samples = Vec::new();
     for step in 1..=STEPS {
         for (load, drift) in wrench.iter_mut().zip(&mut drift) {
-            *drift = 0.8 * *drift - 0.05 * *load + 0.075 * rng.sample::<f32, _>(StandardNormal);
+            *drift = 0.8 * *drift - 0.05 * *load + 0.06 * rng.sample::<f32, _>(StandardNormal);
             *load += *drift;
         }
         // Forces act over levers of about 15 mm.

@@ -178,8 +178,8 @@ fn choose_subject(args: &Args, output: &Output) -> Result<Subject> {
         ));
     }
     let description = match window {
-        1 => "a recording, frame by frame".to_owned(),
-        rows => format!("a recording, in windows of {rows} rows"),
+        1 => "A recording, frame by frame.".to_owned(),
+        rows => format!("A recording, in windows of {rows} rows."),
     };
     Ok(Subject {
         name: path.display().to_string(),

@@ -25,7 +25,7 @@ impl<'a> Plots<'a> {
         let count = match dataset.layout {
             Layout::Point { .. } => CLOUD_POINTS,
             Layout::Wire { coordinates: 2, .. } => 40,
-            Layout::Wire { .. } => 5,
+            Layout::Wire { .. } => 4,
             Layout::Image(shape) => (MOSAIC_SIDE / shape.width.max(shape.height))
                 .clamp(1, 4)
                 .pow(2),

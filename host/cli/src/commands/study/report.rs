@@ -19,10 +19,7 @@ pub(super) fn page(subject: &Subject, study: &Study, summary: &Summary) -> Resul
     // A study of one architecture should not fill the page with each figure.
     let columns = lines.first().map_or(0, |line| line.len() + 1).max(4);
 
-    let mut page = Page::new(
-        &format!("Study of {}", subject.name),
-        &format!("The data: {}.", subject.description),
-    );
+    let mut page = Page::new(&format!("Study of {}", subject.name), &subject.description);
     let smallest = study.suitability.smallest_sufficient();
     page.facts(&[
         ("Values to a point", dataset.dimension().to_string()),

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use lenc_geometry::Verdict;
 use lenc_study::cases::Source;
 use lenc_study::{Architecture, LoopShape, ProjectionTest, Study};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::Subject;
 use crate::page::readable;
@@ -51,7 +52,12 @@ struct Finding {
     irreducible_mse: Option<f32>,
     at_least: f32,
     at_most: f32,
-    verdict: String,
+    #[serde(serialize_with = "as_text")]
+    verdict: Verdict,
+}
+
+fn as_text<S: Serializer>(verdict: &Verdict, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(verdict)
 }
 
 /// Text in columns, under a line that says what it is.
@@ -119,7 +125,7 @@ impl Summary {
                     irreducible_mse: test.injectivity.irreducible_mse,
                     at_least: test.injectivity.at_least,
                     at_most: test.injectivity.at_most,
-                    verdict: test.verdict.to_string(),
+                    verdict: test.verdict,
                 })
         });
         Self {
@@ -194,7 +200,7 @@ impl Summary {
                 finding.projection.into(),
                 readable(finding.step),
                 error,
-                finding.verdict.clone(),
+                finding.verdict.to_string(),
             ]
         };
         Table {
@@ -231,7 +237,7 @@ impl Summary {
         if self
             .injectivity
             .iter()
-            .any(|finding| finding.latent < latent && finding.verdict == "cannot tell")
+            .any(|finding| finding.latent < latent && finding.verdict == Verdict::CannotTell)
         {
             advice += " Fewer may do: there the points lie too thinly to tell, so go by Lenc-AE's held-out error.";
         }
