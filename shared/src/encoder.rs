@@ -5,11 +5,11 @@ use crate::mode::{self, Mode};
 use crate::pacing::Pacing;
 use crate::packer::{Packer, Sink};
 use crate::packet::{MAX_PACKET_BYTES, MAX_SEGMENT_WINDOWS, MIN_PACKET_BYTES};
-use crate::params::Params;
+use crate::params::{Params, Source};
 use crate::predictor::Predictor;
 use crate::quantiser::Level;
-use crate::window::Window;
-use crate::{matrix, plain};
+use crate::window::{Position, Window};
+use crate::{matrix, plain, symbols};
 
 /// What can change from one stream to the next without changing the encoder's id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,8 @@ pub struct Settings {
 pub enum SetupError {
     /// The memory is shorter than [`Params::memory_words`].
     Memory,
-    /// The packet size is under [`MIN_PACKET_BYTES`], or a byte budget has no slot.
+    /// The packet size is under [`MIN_PACKET_BYTES`], or a byte budget has no slot or is
+    /// not allowed by [`Source::BUDGET`].
     Settings,
 }
 
@@ -47,20 +48,19 @@ pub struct Counts {
 }
 
 /// Turns samples into packets.
-pub struct Encoder<'a> {
-    params: Params<'a>,
+pub struct Encoder<'a, S = Params<'a>> {
+    source: S,
     settings: Settings,
-    window: Window<'a>,
-    /// The products, then the latents, then each one's symbol above its table's index.
-    latents: &'a mut [i32],
-    predictor: Predictor<'a>,
+    /// What [`divide`] divides.
+    memory: &'a mut [u32],
+    /// Whether the window cannot go through the matrix.
+    unusual: bool,
     guard: Guard,
     packer: Packer,
     pacing: Pacing,
     /// The number of the window being filled, and the row and channel of its next sample.
     number: u32,
-    row: usize,
-    channel: usize,
+    next: Position,
     /// The first row of the window that is neither sent nor skipped.
     unsent: usize,
     /// Whether rows were skipped that no packet has told of yet.
@@ -83,33 +83,28 @@ struct Chain {
     latest_packet: u32,
 }
 
-impl<'a> Encoder<'a> {
+impl<'a, S: Source<'a>> Encoder<'a, S> {
     /// An encoder that works in `memory`, which needs [`Params::memory_words`].
-    pub fn new(
-        params: Params<'a>,
-        settings: Settings,
-        memory: &'a mut [u32],
-    ) -> Result<Self, SetupError> {
+    pub fn new(source: S, settings: Settings, memory: &'a mut [u32]) -> Result<Self, SetupError> {
         let packet_bytes = usize::from(settings.packet_bytes);
         if !(MIN_PACKET_BYTES..=MAX_PACKET_BYTES).contains(&packet_bytes)
-            || (settings.slot_bytes > 0 && settings.slot_windows == 0)
+            || (settings.slot_bytes > 0 && (settings.slot_windows == 0 || !S::BUDGET))
         {
             return Err(SetupError::Settings);
         }
+        let memory = memory.get_mut(..source.params().memory_words());
+        let memory = memory.ok_or(SetupError::Memory)?;
         memory.fill(0);
-        let (window, latents, predictor) = divide(&params, memory).ok_or(SetupError::Memory)?;
         Ok(Self {
-            params,
+            packer: Packer::new(source.params(), packet_bytes),
+            source,
             settings,
-            window,
-            latents,
-            predictor,
+            memory,
+            unusual: false,
             guard: Guard::default(),
-            packer: Packer::new(&params, packet_bytes),
             pacing: Pacing::default(),
             number: 0,
-            row: 0,
-            channel: 0,
+            next: Position::default(),
             unsent: 0,
             skipped: false,
             predictable: false,
@@ -120,7 +115,7 @@ impl<'a> Encoder<'a> {
 
     /// The parameters that it was made with.
     pub fn params(&self) -> &Params<'a> {
-        &self.params
+        self.source.params()
     }
 
     /// What it has done so far.
@@ -134,18 +129,18 @@ impl<'a> Encoder<'a> {
 
     /// Takes any number of samples, channel after channel within each row.
     pub fn push(&mut self, mut samples: &[i32], sink: &mut Sink) {
-        let channels = self.params.channels.len().max(1);
-        while !samples.is_empty() {
-            let room = (self.params.rows() - self.row) * channels - self.channel;
-            let (now, later) = samples.split_at(room.min(samples.len()));
-            self.window.fill(&self.params, self.row, self.channel, now);
-            let filled = self.channel + now.len();
-            (self.row, self.channel) = (self.row + filled / channels, filled % channels);
-            if self.row >= self.params.rows() {
-                self.send_rows(sink);
-                self.next_window(sink);
+        loop {
+            let (params, mut next) = (self.source.params(), self.next);
+            let Some((mut window, ..)) = divide(params, self.memory, &mut self.unusual) else {
+                return;
+            };
+            window.fill(params, &mut next, &mut samples);
+            self.next = next;
+            if next.row < params.rows().max(1) {
+                return;
             }
-            samples = later;
+            self.send_rows(sink);
+            self.next_window(sink);
         }
     }
 
@@ -154,16 +149,16 @@ impl<'a> Encoder<'a> {
         if rows == 0 {
             return;
         }
-        if self.row > self.unsent {
+        if self.next.row > self.unsent {
             self.send_rows(sink);
         }
-        self.packer.close(&self.params, sink);
-        (self.channel, self.skipped, self.predictable) = (0, true, false);
+        self.packer.close(self.source.params(), sink);
+        (self.next.channel, self.skipped, self.predictable) = (0, true, false);
         while rows > 0 {
-            let now = rows.min(self.params.rows() - self.row);
-            (self.row, rows) = (self.row + now, rows - now);
-            self.unsent = self.row;
-            if self.row >= self.params.rows() {
+            let now = rows.min(self.source.params().rows() - self.next.row);
+            (self.next.row, rows) = (self.next.row + now, rows - now);
+            self.unsent = self.next.row;
+            if self.next.row >= self.source.params().rows() {
                 self.next_window(sink);
             }
         }
@@ -171,18 +166,22 @@ impl<'a> Encoder<'a> {
 
     /// Sends every whole row pushed so far. Pushing can go on afterwards.
     pub fn flush(&mut self, sink: &mut Sink) {
-        if self.row > self.unsent || self.skipped {
+        if self.next.row > self.unsent || self.skipped {
             self.send_rows(sink);
         }
-        self.packer.close(&self.params, sink);
+        self.packer.close(self.source.params(), sink);
     }
 
+    #[inline(never)]
     fn next_window(&mut self, sink: &mut Sink) {
         self.number = self.number.wrapping_add(1);
-        (self.row, self.unsent) = (0, 0);
-        self.window.reset();
+        (self.next.row, self.unsent) = (0, 0);
+        if let Some((mut window, ..)) = divide(self.source.params(), self.memory, &mut self.unusual)
+        {
+            window.reset();
+        }
         if self.pacing.tick(&self.settings) {
-            self.packer.close(&self.params, sink);
+            self.packer.close(self.source.params(), sink);
             self.pacing.begin_slot(self.packer.outbox.bytes);
         }
     }
@@ -190,9 +189,13 @@ impl<'a> Encoder<'a> {
     /// Sends the rows from `unsent` to `row`, trying again until packet and budget allow.
     #[inline(never)]
     fn send_rows(&mut self, sink: &mut Sink) {
-        let capped = self.settings.slot_bytes > 0;
-        let interval = u32::from(self.params.header.key_interval);
-        let mut level = self.pacing.level;
+        let capped = S::BUDGET && self.settings.slot_bytes > 0;
+        let interval = u32::from(self.source.params().header.key_interval);
+        let mut level = if capped {
+            self.pacing.level
+        } else {
+            Level::FINEST
+        };
         let mut stride = 2;
         loop {
             self.ready_segment(sink);
@@ -208,9 +211,9 @@ impl<'a> Encoder<'a> {
             let spill_at_once = may_spill && !capped;
             self.write(mode, level, spill_at_once, sink);
 
-            let fits = spill_at_once || self.packer.fits(&self.params);
+            let fits = spill_at_once || self.packer.fits(self.source.params());
             let bytes = match capped {
-                true => self.packer.bytes_when_closed(&self.params),
+                true => self.packer.bytes_when_closed(self.source.params()),
                 false => 0,
             };
             let affordable = !capped || self.pacing.affords(&self.settings, bytes, level);
@@ -229,24 +232,24 @@ impl<'a> Encoder<'a> {
             self.packer.rewind(mark);
             self.predictable = false;
             if affordable {
-                self.packer.close(&self.params, sink);
+                self.packer.close(self.source.params(), sink);
             } else if level < Level::COARSEST {
                 level = Level::new(level.index() + stride);
                 stride += stride / 2;
             } else {
-                self.packer.close(&self.params, sink);
+                self.packer.close(self.source.params(), sink);
                 self.counts.dropped_windows = self.counts.dropped_windows.wrapping_add(1);
                 self.skipped = true;
                 break;
             }
         }
-        self.unsent = self.row;
+        self.unsent = self.next.row;
     }
 
     /// Breaks the chain where it must be broken, and places a segment that is not yet open.
     fn ready_segment(&mut self, sink: &mut Sink) {
         let (chain, outbox) = (&self.chain, &self.packer.outbox);
-        let interval = u32::from(self.params.header.key_interval);
+        let interval = u32::from(self.source.params().header.key_interval);
         // A budget of one packet a slot holds only if no packet leaves before its slot ends.
         let Settings {
             slot_bytes,
@@ -256,7 +259,7 @@ impl<'a> Encoder<'a> {
         } = self.settings;
         let coming = match self.packer.open {
             true => 1,
-            false if (1..=packet_bytes.into()).contains(&slot_bytes) => slot_windows,
+            false if S::BUDGET && (1..=packet_bytes.into()).contains(&slot_bytes) => slot_windows,
             false => chain.latest_windows.max(1),
         };
         let limit = match outbox.packets == chain.packets {
@@ -264,7 +267,7 @@ impl<'a> Encoder<'a> {
             false => interval,
         };
         if chain.windows.saturating_add(coming) > limit || outbox.dropped != chain.dropped {
-            self.packer.close(&self.params, sink);
+            self.packer.close(self.source.params(), sink);
             self.predictable = false;
         }
         if !self.packer.open {
@@ -279,79 +282,56 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// Chooses the window's mode, and leaves its symbols in `latents` if it has any.
+    /// Chooses the window's mode, and leaves its symbols in memory if it has any.
+    #[inline(never)]
     fn analyse(&mut self, level: Level) -> (Mode, Guard) {
-        let params = &self.params;
-        if self.row - self.unsent < params.rows() {
+        let params = self.source.params();
+        let level = if S::BUDGET { level } else { Level::FINEST };
+        if self.next.row - self.unsent < params.rows() {
             return (Mode::Piece, self.guard);
         }
-        if self.window.unusual {
-            return (Mode::Plain, self.guard);
+        let plain = (Mode::Plain, self.guard);
+        let Some((window, latents, mut predictor)) = divide(params, self.memory, &mut self.unusual)
+        else {
+            return plain;
+        };
+        if *window.unusual {
+            return plain;
         }
-        matrix::multiply(params, self.window.low, self.window.high, self.latents);
-        let missed = missed_energy(params, self.window.low, self.latents);
-        matrix::scale(params, self.latents);
-        let limit = params.header.restart_change;
-        let key = !self.predictable
-            || (limit < u32::MAX && self.predictor.change(params, self.latents) > limit);
-
-        let mut moved = 0u32;
-        self.predictor.window(params, key, level, |expected| {
-            let Some(slot) = self.latents.get_mut(usize::from(expected.latent.source)) else {
-                return 0;
-            };
-            let size = level.shrink(slot.abs_diff(expected.mean));
-            let magnitude = expected.table.quantise(size);
-            let error = size
-                .abs_diff(expected.table.restore(magnitude))
-                .min(1 << 11);
-            let weight = u32::from(expected.latent.error_weight) + 1;
-            moved = moved.saturating_add((error * error * weight).div_ceil(256));
-            let symbol = if *slot < expected.mean {
-                -(magnitude as i32)
-            } else {
-                magnitude as i32
-            };
-            *slot = symbol << 8 | expected.table_index as i32;
-            symbol
-        });
-        match self
-            .guard
-            .admit(params, self.window.low, missed, moved, level)
-        {
+        matrix::multiply(params, window.low, window.high, latents);
+        let missed = missed_energy(params, window.low, latents);
+        let (key, moved) =
+            symbols::choose(params, &mut predictor, latents, self.predictable, level);
+        match self.guard.admit(params, window.low, missed, moved, level) {
             Some(guard) if key => (Mode::Key, guard),
             Some(guard) => (Mode::Predicted, guard),
-            None => (Mode::Plain, self.guard),
+            None => plain,
         }
     }
 
     #[inline(never)]
     fn write(&mut self, mode: Mode, level: Level, spill: bool, sink: &mut Sink) {
-        let params = &self.params;
+        let params = self.source.params();
+        let level = if S::BUDGET { level } else { Level::FINEST };
+        let Some((mut window, latents, _)) = divide(params, self.memory, &mut self.unusual) else {
+            return;
+        };
         self.packer.outbox.spill = spill;
         let mut syntax = self.packer.syntax;
         let coder = &mut self.packer.writer(sink);
-        if level != syntax.level {
+        if S::BUDGET && level != syntax.level {
             syntax.mode(coder, params, Mode::Level);
             syntax.level(coder, level);
         }
         syntax.mode(coder, params, mode);
-        let rows = self.unsent..self.row;
+        let rows = self.unsent..self.next.row;
         if let Mode::Key | Mode::Predicted = mode {
-            for latent in params.latents {
-                let slot = self
-                    .latents
-                    .get(usize::from(latent.source))
-                    .map_or(0, |&s| s);
-                if let Some(table) = params.tables.get(usize::from(slot as u8)) {
-                    table.code(coder, slot >> 8);
-                }
-            }
+            symbols::write(coder, params, latents);
         } else {
             if mode == Mode::Piece {
                 mode::piece(coder, params, rows.clone());
             }
-            plain::code(coder, params, &mut self.window, rows, level);
+            plain::code(coder, params, &mut window, rows, level);
         }
         self.packer.syntax = syntax;
     }
@@ -373,11 +353,14 @@ impl<'a> Encoder<'a> {
 }
 
 /// Divides working memory into a window, the latents and a predictor.
+#[inline(always)]
 pub(crate) fn divide<'a>(
     params: &Params,
-    mut memory: &'a mut [u32],
+    memory: &'a mut [u32],
+    unusual: &'a mut bool,
 ) -> Option<(Window<'a>, &'a mut [i32], Predictor<'a>)> {
-    let window = Window::new(memory.split_off_mut(..params.window_words())?);
+    let mut memory = memory.get_mut(..params.memory_words())?;
+    let window = Window::new(memory.split_off_mut(..params.window_words())?, unusual);
     let latents = bytemuck::cast_slice_mut(memory.split_off_mut(..params.product_words())?);
     Some((window, latents, Predictor::new(params, memory)?))
 }

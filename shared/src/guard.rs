@@ -3,23 +3,21 @@
 //! The error of the least-squares reconstruction has two orthogonal parts: what lies outside the
 //! matrix's rows, and what quantising moved. The device bounds both without reconstructing.
 
-use crate::kernel::{energy, wide_dot};
+use crate::kernel::STRIP_COLUMNS;
+use crate::kernel::native::{energy, triangle_energy};
 use crate::params::Params;
 use crate::quantiser::Level;
 
 /// The energy of `x` that its `products` miss. Rounding only ever adds to it.
 pub(crate) fn missed_energy(params: &Params, x: &[i16], products: &[i32]) -> u64 {
-    let mut triangle = params.whitening;
-    if triangle.is_empty() {
+    if params.whitening.is_empty() {
         return 0;
     }
-    let (mut captured, mut length) = (0u64, 1);
-    while let Some(row) = triangle.split_off(..length) {
-        let coordinate = (wide_dot(row, products).unsigned_abs() >> 24) as u32;
-        captured = captured.wrapping_add(u64::from(coordinate) * u64::from(coordinate));
-        length += 1;
-    }
-    energy(x.get(..params.values()).unwrap_or_default()).saturating_sub(captured >> 16)
+    let products = products.get(..params.latents.len()).unwrap_or_default();
+    let captured = triangle_energy(params.whitening, products);
+    // The room after a window's values holds zeros.
+    let x = x.get(..params.values().next_multiple_of(STRIP_COLUMNS));
+    energy(x.unwrap_or_default().as_chunks().0).saturating_sub(captured >> 16)
 }
 
 /// Keeps the error under the model's limits, for each window and on average.

@@ -1,4 +1,16 @@
 //! The inner loops. All arithmetic wraps, so that every processor gives the same bits.
+//!
+//! [`portable`] defines each kernel, and [`native`] has the fastest twin for this processor.
+//! A kernel stays within its slices whatever their lengths, but twins need only agree on
+//! lengths that fit together.
+
+#[cfg_attr(kernels = "m4", path = "kernel/m4.rs")]
+#[cfg_attr(kernels = "m0", path = "kernel/m0.rs")]
+#[cfg(not(kernels = "portable"))]
+pub mod native;
+pub mod portable;
+#[cfg(kernels = "portable")]
+pub use portable as native;
 
 /// Rows in a strip.
 pub const STRIP_ROWS: usize = 4;
@@ -23,49 +35,24 @@ pub fn pack(columns: &[[i8; STRIP_ROWS]], mut emit: impl FnMut(u32)) {
     }
 }
 
-/// The products of a strip's rows with `x`.
-pub(crate) fn strip_product(weights: &[u32], x: &[i16]) -> [i32; STRIP_ROWS] {
-    let mut sums = [0i32; STRIP_ROWS];
-    for (words, &[left, right]) in weights.as_chunks::<2>().0.iter().zip(x.as_chunks().0) {
-        for (word, sums) in words.iter().zip(sums.as_chunks_mut::<2>().0) {
-            let (first, second) = (*word as i16, (word >> 16) as i16);
-            let dot =
-                |a: i16, b: i16| i32::from(a) * i32::from(left) + i32::from(b) * i32::from(right);
-            sums[0] = sums[0].wrapping_add(dot((first & 255) - 128, (second & 255) - 128));
-            sums[1] = sums[1].wrapping_add(dot(first >> 8, second >> 8));
-        }
-    }
-    sums
-}
-
-/// The sum of squares.
-pub(crate) fn energy(x: &[i16]) -> u64 {
-    x.iter().map(|&x| i32::from(x).pow(2) as u64).sum()
-}
-
-/// The dot product of two vectors of words.
-pub(crate) fn wide_dot(a: &[i32], b: &[i32]) -> i64 {
-    let products = a.iter().zip(b).map(|(&a, &b)| i64::from(a) * i64::from(b));
-    products.fold(0, i64::wrapping_add)
-}
-
-/// The dot product of `weights` with the positive part of `hidden`.
-pub(crate) fn rectified_dot(weights: &[i8], hidden: &[i16]) -> i32 {
-    let pairs = weights.iter().zip(hidden);
-    pairs
-        .map(|(&w, &h)| i32::from(w) * i32::from(h.max(0)))
-        .sum()
-}
-
-/// Adds two weighted vectors to `hidden`, saturating.
-pub(crate) fn add_weighted(hidden: &mut [i16], a: (&[i8], i16), b: (&[i8], i16)) {
-    for ((h, &wa), &wb) in hidden.iter_mut().zip(a.0).zip(b.0) {
-        let change = i32::from(wa) * i32::from(a.1) + i32::from(wb) * i32::from(b.1);
-        *h = saturate(i32::from(*h) + change);
-    }
-}
-
 /// The nearest halfword.
 pub(crate) fn saturate(x: i32) -> i16 {
     x.clamp(i16::MIN.into(), i16::MAX.into()) as i16
+}
+
+/// Whether there are two vectors for `hidden`, and its length suits an unrolled loop.
+#[cfg(not(kernels = "portable"))]
+#[inline(always)]
+fn are_two_vectors(vectors: &[i8], hidden: &[i16]) -> bool {
+    let units = hidden.len();
+    let whole = units.is_multiple_of(crate::predictor::HIDDEN_MULTIPLE);
+    units > 0 && whole && vectors.len() >= 2 * units
+}
+
+/// Whether there are strips and columns, and weights for them.
+#[cfg(not(kernels = "portable"))]
+#[inline(always)]
+fn are_strips<W, X, S>(weights: &[W], x: &[X], sums: &[S]) -> bool {
+    let small = (x.len() | sums.len()) < 1 << 16;
+    small && (1..=weights.len()).contains(&(x.len() * sums.len()))
 }

@@ -20,12 +20,13 @@ pub mod predictor;
 pub mod quantiser;
 mod range;
 mod reader;
+mod symbols;
 mod window;
 
 pub use encoder::{Counts, Encoder, Settings, SetupError};
 pub use mode::{MODES, Mode};
 pub use packer::Sink;
-pub use params::Params;
+pub use params::{Params, Source};
 pub use quantiser::Level;
 pub use reader::{Content, Cursor, Outcome, WindowReader, first_row};
 pub use window::SAMPLE_LIMIT;

@@ -1,7 +1,8 @@
 //! The matrix-vector product, one factor after another.
 
-use crate::kernel::{saturate, strip_product, strip_words};
-use crate::params::{Params, Stage, Strip};
+use crate::kernel::native::{strip_products, wide_product};
+use crate::kernel::{STRIP_ROWS, saturate, strip_words};
+use crate::params::{Latent, Params, Stage, Strip};
 
 /// Multiplies `x` by the matrix.
 ///
@@ -24,57 +25,108 @@ pub fn multiply(params: &Params, x: &[i16], spare: &mut [i16], products: &mut [i
             (0, _) => (x, borrowed),
             _ => (&*borrowed, &mut *spare),
         };
-        let half = (1i32 << (stage.shift & 31)) >> 1;
-        apply(params, stage, &mut strips, input, &mut |at, sum| {
-            if let Some(slot) = output.get_mut(at) {
-                *slot = saturate(sum.wrapping_add(half) >> (stage.shift & 31));
-            }
-        });
+        apply(params, stage, &mut strips, input, Output::Rounded(output));
     }
     let input = if inner.is_empty() { x } else { &*spare };
-    apply(params, last, &mut strips, input, &mut |at, sum| {
-        if let Some(slot) = products.get_mut(at) {
-            *slot = sum;
-        }
-    });
+    apply(params, last, &mut strips, input, Output::Whole(products));
     if !inner.is_empty() {
         spare.fill(0);
     }
 }
 
-fn apply(
-    params: &Params,
-    stage: &Stage,
-    strips: &mut &[Strip],
-    input: &[i16],
-    store: &mut impl FnMut(usize, i32),
-) {
+enum Output<'a> {
+    Rounded(&'a mut [i16]),
+    Whole(&'a mut [i32]),
+}
+
+fn apply(params: &Params, stage: &Stage, strips: &mut &[Strip], input: &[i16], mut output: Output) {
     let (columns, repeats) = (usize::from(stage.columns), usize::from(stage.repeats));
+    let mut strips = strips.split_off(..stage.strips.into()).unwrap_or_default();
     let mut row = 0;
-    for strip in strips.split_off(..stage.strips.into()).unwrap_or_default() {
-        let width = usize::from(strip.columns);
-        let weights = span(params.weights, strip.weights as usize, strip_words(width));
+    while let Some(first) = strips.first() {
+        let weights = params.weights.get(first.weights as usize..);
+        let weights = weights.unwrap_or_default().as_chunks().0;
+        let span = |vector: usize| {
+            let x = input.get(vector * columns + usize::from(first.start)..);
+            let x = x.and_then(|x| x.get(..first.columns.into()));
+            x.unwrap_or_default().as_chunks().0
+        };
+        if let (1, Output::Whole(products)) = (repeats, &mut output) {
+            let sums = products
+                .get_mut(row..)
+                .unwrap_or_default()
+                .as_chunks_mut()
+                .0;
+            // A dead row's zero lands on the next strip's place, or in the room at the end.
+            let (count, rows) = take_run(&mut strips, sums.len());
+            strip_products(weights, span(0), sums.get_mut(..count).unwrap_or_default());
+            row += rows;
+            continue;
+        }
+        let mut sums = [[0; STRIP_ROWS]; 4];
+        let (count, rows) = take_run(&mut strips, sums.len());
+        let sums = sums.get_mut(..count).unwrap_or_default();
         for vector in 0..repeats {
-            let x = span(input, vector * columns + usize::from(strip.start), width);
-            let sums = strip_product(weights, x);
-            for (offset, &sum) in sums.iter().take(strip.rows as usize).enumerate() {
-                store((row + offset) * repeats + vector, sum);
+            strip_products(weights, span(vector), sums);
+            let mut at = row * repeats + vector;
+            for &sum in sums.as_flattened().get(..rows).unwrap_or_default() {
+                output.store(at, sum, stage.shift & 31);
+                at += repeats;
             }
         }
-        row += strip.rows as usize;
+        row += rows;
     }
 }
 
-fn span<T>(all: &[T], start: usize, length: usize) -> &[T] {
-    let rest = all.get(start..).unwrap_or_default();
-    rest.get(..length).unwrap_or_default()
+/// Takes up to `most` strips that the kernel can do in one call, and counts them and their rows.
+#[inline(always)]
+fn take_run(strips: &mut &[Strip], most: usize) -> (usize, usize) {
+    let Some(mut last) = strips.split_off_first() else {
+        return (0, 0);
+    };
+    let (start, columns, mut count) = (last.start, last.columns, 1);
+    while count < most
+        && last.rows as usize == STRIP_ROWS
+        && let Some((next, rest)) = strips.split_first()
+        && (next.start, next.columns) == (start, columns)
+        && next.weights.wrapping_sub(last.weights) as usize == strip_words(columns.into())
+    {
+        (last, *strips, count) = (next, rest, count + 1);
+    }
+    let rows = (count - 1) * STRIP_ROWS + STRIP_ROWS.min(last.rows as usize);
+    (count, rows)
+}
+
+impl Output<'_> {
+    #[inline(always)]
+    fn store(&mut self, at: usize, sum: i32, shift: u16) {
+        match self {
+            Self::Rounded(halves) => {
+                if let Some(slot) = halves.get_mut(at) {
+                    *slot = saturate(sum.wrapping_add((1i32 << shift) >> 1) >> shift);
+                }
+            }
+            Self::Whole(words) => {
+                if let Some(slot) = words.get_mut(at) {
+                    *slot = sum;
+                }
+            }
+        }
+    }
 }
 
 /// Turns products into latents, in 64ths of a step.
 pub fn scale(params: &Params, products: &mut [i32]) {
     for latent in params.latents {
         if let Some(product) = products.get_mut(usize::from(latent.source)) {
-            *product = ((i64::from(*product) * i64::from(latent.gain) + (1 << 23)) >> 24) as i32;
+            *product = latent.scale(*product);
         }
+    }
+}
+
+impl Latent {
+    #[inline(always)]
+    pub(crate) fn scale(&self, product: i32) -> i32 {
+        ((wide_product(product, self.gain) + (1 << 23)) >> 24) as i32
     }
 }

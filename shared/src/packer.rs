@@ -3,7 +3,7 @@
 use crate::mode::{Mode, Syntax};
 use crate::packet::{Link, MAX_PACKET_BYTES, Packet, Place, WINDOW_BITS};
 use crate::params::Params;
-use crate::range::{Coder, RangeWriter};
+use crate::range::{Coder, RangeWriter, Settled};
 
 /// Takes one packet's bytes for the wire. It returns `false`, at once, if it has no room for all
 /// of them; the packet is then dropped and counted.
@@ -28,15 +28,20 @@ pub(crate) struct Outbox {
 }
 
 impl Outbox {
-    fn put(&mut self, byte: u8, sink: &mut Sink) {
-        if self.payload.len() >= self.capacity {
-            if !self.spill {
-                return;
+    #[inline(never)]
+    fn put(&mut self, bytes: Settled, sink: &mut Sink) {
+        let mut byte = bytes.first;
+        for _ in 0..bytes.count {
+            if self.payload.len() >= self.capacity {
+                if !self.spill {
+                    return;
+                }
+                self.send(sink);
             }
-            self.send(sink);
+            // The capacity is within the buffer's.
+            let _ = self.payload.push(byte);
+            byte = bytes.others;
         }
-        // The capacity is within the buffer's.
-        let _ = self.payload.push(byte);
     }
 
     #[inline(never)]
@@ -120,13 +125,13 @@ impl Packer {
     }
 
     /// Whether the segment, closed now, would end in the packet being filled.
-    pub fn fits(&self, params: &Params) -> bool {
+    pub fn fits(&mut self, params: &Params) -> bool {
         let room = self.outbox.left + self.outbox.capacity as u32;
         self.coder.length + RangeWriter::CLOSING_BYTES <= room || self.closed_length(params) <= room
     }
 
     /// What [`Outbox::bytes`] would be with the segment closed now.
-    pub fn bytes_when_closed(&self, params: &Params) -> u32 {
+    pub fn bytes_when_closed(&mut self, params: &Params) -> u32 {
         let Outbox {
             capacity,
             link,
@@ -139,31 +144,25 @@ impl Packer {
         bytes.wrapping_add(payload + packets * link.overhead() as u32)
     }
 
-    fn closed_length(&self, params: &Params) -> u32 {
-        let mut coder = self.coder;
-        end(&mut coder, self.syntax.odds(params), &mut |_| {});
-        coder.length
+    /// Ends the segment on trial. Nothing may be spilling.
+    fn closed_length(&mut self, params: &Params) -> u32 {
+        let mark = self.mark();
+        self.writer(&mut |_| false).end(params);
+        let length = self.coder.length;
+        self.rewind(mark);
+        length
     }
 
     /// Ends the open segment, if any, and sends what is left of it.
     #[inline(never)]
     pub fn close(&mut self, params: &Params, sink: &mut Sink) {
         if core::mem::take(&mut self.open) {
-            let outbox = &mut self.outbox;
-            outbox.spill = true;
-            end(&mut self.coder, self.syntax.odds(params), &mut |byte| {
-                outbox.put(byte, sink)
-            });
-            outbox.send(sink);
-            (self.coder, self.syntax, outbox.left) = (RangeWriter::NEW, Syntax::START, 0);
+            self.outbox.spill = true;
+            self.writer(sink).end(params);
+            self.outbox.send(sink);
+            (self.coder, self.syntax, self.outbox.left) = (RangeWriter::NEW, Syntax::START, 0);
         }
     }
-}
-
-#[inline(never)]
-fn end(coder: &mut RangeWriter, odds: &[u16], emit: &mut dyn FnMut(u8)) {
-    coder.class(odds, Mode::End as usize, emit);
-    coder.finish(emit);
 }
 
 /// Codes into the open segment.
@@ -172,16 +171,51 @@ pub(crate) struct Writer<'a, 's> {
     sink: &'a mut Sink<'s>,
 }
 
+impl Writer<'_, '_> {
+    /// Class 0 of any table that starts with these odds: most symbols, so without a call.
+    #[inline(always)]
+    pub fn first_class(&mut self, above: u16) {
+        self.packer.coder.class(&[above], 0);
+        self.widen();
+    }
+
+    #[inline(always)]
+    fn widen(&mut self) {
+        while self.packer.coder.is_narrow() {
+            self.shift();
+        }
+    }
+
+    #[inline(never)]
+    fn shift(&mut self) {
+        let settled = self.packer.coder.shift();
+        self.packer.outbox.put(settled, self.sink);
+    }
+
+    #[inline(never)]
+    fn end(&mut self, params: &Params) {
+        self.class(self.packer.syntax.odds(params), Mode::End as usize);
+        for _ in 0..self.packer.coder.finish() {
+            self.shift();
+        }
+        let settled = self.packer.coder.release();
+        self.packer.outbox.put(settled, self.sink);
+    }
+}
+
 impl Coder for Writer<'_, '_> {
+    #[inline(never)]
     fn class(&mut self, above: &[u16], class: usize) -> usize {
-        let Packer { coder, outbox, .. } = self.packer;
-        coder.class(above, class, &mut |byte| outbox.put(byte, self.sink));
+        self.packer.coder.class(above, class);
+        self.widen();
         class
     }
 
+    #[inline(never)]
     fn few_bits(&mut self, value: u32, count: u32) -> u32 {
-        let Packer { coder, outbox, .. } = self.packer;
-        coder.bits(value, count, &mut |byte| outbox.put(byte, self.sink));
-        value & ((1 << count) - 1)
+        let value = value & ((1 << count) - 1);
+        self.packer.coder.bits(value, count);
+        self.widen();
+        value
     }
 }

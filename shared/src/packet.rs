@@ -16,12 +16,21 @@ pub(crate) const HEADER_BYTES: usize = 6;
 const CHECK_BYTES: usize = 4;
 const PART_BITS: u32 = 11;
 
-// Without a table on a device, where flash is dearer than the few bytes that it checks.
-#[cfg(target_os = "none")]
-type CrcTable = crc::NoTable;
-#[cfg(not(target_os = "none"))]
-type CrcTable = crc::Table<1>;
-static CRC: crc::Crc<u32, CrcTable> = crc::Crc::<u32, CrcTable>::new(&crc::CRC_32_ISCSI);
+static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISCSI);
+
+/// A step of [`CRC`] for the device: a sixteenth of its table, at a third of a bitwise loop's cycles.
+fn add_to_check(check: u32, byte: u8) -> u32 {
+    static NIBBLES: [u32; 16] = {
+        let (mut nibbles, mut index) = ([0; 16], 0);
+        while index < 16 {
+            nibbles[index] = CRC.table()[0][index << 4];
+            index += 1;
+        }
+        nibbles
+    };
+    let step = |check: u32| NIBBLES[check as usize & 15] ^ check >> 4;
+    step(step(check ^ u32::from(byte)))
+}
 
 /// What carries the packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,10 +164,11 @@ impl<'a> Packet<'a> {
         let wire = wire.get_mut(..length)?;
         match link {
             Link::Bytes => {
-                let mut digest = CRC.digest();
-                digest.update(&header);
-                digest.update(self.payload);
-                let check = (digest.finalize() ^ (self.encoder >> 16)).to_le_bytes();
+                let mut check = u32::MAX;
+                for part in [&header, self.payload] {
+                    check = part.iter().copied().fold(check, add_to_check);
+                }
+                let check = (!check ^ (self.encoder >> 16)).to_le_bytes();
                 let (delimiter, body) = wire.split_last_mut()?;
                 *delimiter = 0;
                 let mut stuffer = cobs::CobsEncoder::new(body);

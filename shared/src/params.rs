@@ -56,29 +56,32 @@ pub struct ParamsError(pub &'static str);
 
 impl<'a> Params<'a> {
     /// Splits `words` into its fields. Call [`Params::check`] as well on words that came from a file.
-    pub fn parse(mut words: &'a [u32]) -> Result<Self, ParamsError> {
-        let words = &mut words;
-        let params = Self {
-            header: field(words)?.first().ok_or(ParamsError("header"))?,
-            channels: field(words)?,
-            gains: field(words)?,
-            floats: field(words)?,
-            stages: field(words)?,
-            strips: field(words)?,
-            weights: field(words)?,
-            whitening: field(words)?,
-            latents: field(words)?,
-            rules: field(words)?,
-            taps: field(words)?,
-            neighbours: field(words)?,
-            hidden_start: field(words)?,
-            hidden_carry: field(words)?,
-            hidden_weights: field(words)?,
-            tables: field(words)?,
+    pub const fn parse(words: &'a [u32]) -> Result<Self, ParamsError> {
+        let mut fields = Fields { words, whole: true };
+        let [header, ..] = fields.next() else {
+            return Err(ParamsError(if fields.whole { "header" } else { "length" }));
         };
-        match words {
-            [] => Ok(params),
-            _ => Err(ParamsError("length")),
+        let params = Self {
+            header,
+            channels: fields.next(),
+            gains: fields.next(),
+            floats: fields.next(),
+            stages: fields.next(),
+            strips: fields.next(),
+            weights: fields.next(),
+            whitening: fields.next(),
+            latents: fields.next(),
+            rules: fields.next(),
+            taps: fields.next(),
+            neighbours: fields.next(),
+            hidden_start: fields.next(),
+            hidden_carry: fields.next(),
+            hidden_weights: fields.next(),
+            tables: fields.next(),
+        };
+        match fields.whole && fields.words.is_empty() {
+            true => Ok(params),
+            false => Err(ParamsError("length")),
         }
     }
 
@@ -156,16 +159,72 @@ impl<'a> Params<'a> {
     }
 }
 
-fn field<'a, T: Pod>(words: &mut &'a [u32]) -> Result<&'a [T], ParamsError> {
-    field_bytes(words)
-        .and_then(|bytes| bytemuck::try_cast_slice(bytes).ok())
-        .ok_or(ParamsError("length"))
+/// The fields not yet taken.
+struct Fields<'a> {
+    words: &'a [u32],
+    /// Whether each so far was complete, and a whole number of records.
+    whole: bool,
 }
 
-#[inline(never)]
-fn field_bytes<'a>(words: &mut &'a [u32]) -> Option<&'a [u8]> {
-    let (&length, rest) = words.split_first()?;
-    let (field, rest) = rest.split_at_checked((length as usize).div_ceil(4))?;
-    *words = rest;
-    bytemuck::cast_slice(field).get(..length as usize)
+impl<'a> Fields<'a> {
+    const fn next<T: Pod>(&mut self) -> &'a [T] {
+        if let Some((&bytes, rest)) = self.words.split_first()
+            && (bytes as usize).is_multiple_of(size_of::<T>())
+            && let Some((field, rest)) = rest.split_at_checked((bytes as usize).div_ceil(4))
+        {
+            self.words = rest;
+            return records(field).split_at(bytes as usize / size_of::<T>()).0;
+        }
+        self.whole = false;
+        &[]
+    }
+}
+
+/// What [`bytemuck::cast_slice`] does, but also at compile time.
+const fn records<T: Pod>(words: &[u32]) -> &[T] {
+    const { assert!(align_of::<T>() <= align_of::<u32>()) };
+    let count = size_of_val(words) / size_of::<T>();
+    // SAFETY: any bytes are a `Pod`, the words are aligned for it, and it covers no more than they do.
+    unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), count) }
+}
+
+/// Where an [`crate::Encoder`] finds its parameters.
+///
+/// [`Params`] is one. Firmware uses a type without fields that returns a `static`: the compiler
+/// then knows every size, and leaves out whatever the model does not use.
+pub trait Source<'a> {
+    /// Whether [`crate::Settings`] may set a byte budget.
+    const BUDGET: bool = true;
+
+    /// The parameters, which are the same on each call.
+    fn params(&self) -> &Params<'a>;
+}
+
+impl<'a> Source<'a> for Params<'a> {
+    fn params(&self) -> &Self {
+        self
+    }
+}
+
+/// Defines `$name` as the [`Source`] of a `static` array of words, parsed at compile time.
+#[macro_export]
+macro_rules! built_in {
+    ($name:ident, words: $words:expr, budget: $budget:expr) => {
+        /// The model that is compiled into this program.
+        #[derive(Clone, Copy)]
+        pub struct $name;
+
+        impl<'a> $crate::Source<'a> for $name {
+            const BUDGET: bool = $budget;
+
+            #[inline(always)]
+            fn params(&self) -> &$crate::Params<'a> {
+                static PARAMS: $crate::Params = match $crate::Params::parse(&$words) {
+                    Ok(params) => params,
+                    Err(_) => panic!("the model's words are damaged"),
+                };
+                &PARAMS
+            }
+        }
+    };
 }

@@ -3,7 +3,8 @@
 //! The mean is a sum over a few taps. The spread comes from the magnitudes of a few neighbours
 //! or, where the model has one, from a small hidden state, which then corrects the mean too.
 
-use crate::kernel::{add_weighted, rectified_dot, saturate};
+use crate::kernel::native::{add_weighted, hidden_slot, rectified_dots};
+use crate::kernel::saturate;
 use crate::params::{Latent, Params, Table};
 use crate::quantiser::{Level, STEP, class_of};
 
@@ -57,7 +58,10 @@ impl Expectation<'_> {
     /// The latent that `symbol` stands for.
     pub fn restore(&self, symbol: i32, level: Level) -> i32 {
         let size = level.widen(self.table.restore(symbol.unsigned_abs())) as i32;
-        self.mean.wrapping_add(size.wrapping_mul(symbol.signum()))
+        match symbol < 0 {
+            true => self.mean.wrapping_sub(size),
+            false => self.mean.wrapping_add(size),
+        }
     }
 }
 
@@ -73,6 +77,7 @@ pub struct Predictor<'a> {
 
 impl<'a> Predictor<'a> {
     /// `None` if `memory` is shorter than [`Params::predictor_words`].
+    #[inline(always)]
     pub fn new(params: &Params, memory: &'a mut [u32]) -> Option<Self> {
         let mut halves: &mut [i16] = bytemuck::cast_slice_mut(memory);
         let hidden = halves.split_off_mut(..params.hidden())?;
@@ -106,36 +111,33 @@ impl<'a> Predictor<'a> {
         mut choose: impl FnMut(&Expectation) -> i32,
     ) {
         self.begin(params, key);
-        let (key_rules, next_rules) = params.rules.split_at(params.rules.len() / 2);
-        let (rules, first_tap, first_neighbour) = match key {
-            true => (key_rules, 0, 0),
-            false => (
-                next_rules,
-                params.header.key_taps,
-                params.header.key_neighbours,
-            ),
+        let (count, units) = (params.latents.len(), self.hidden.len());
+        let (mut rules, mut taps, mut neighbours) = (params.rules, params.taps, params.neighbours);
+        if !key {
+            rules = after(rules, count);
+            taps = after(taps, params.header.key_taps as usize);
+            neighbours = after(neighbours, params.header.key_neighbours as usize);
+        }
+        let (Some(rules), Some(weights)) = (
+            rules.get(..count),
+            params.hidden_weights.get(..4 * units * count),
+        ) else {
+            return;
         };
-        let mut taps = params.taps.get(first_tap as usize..).unwrap_or_default();
-        let mut neighbours = params
-            .neighbours
-            .get(first_neighbour as usize..)
-            .unwrap_or_default();
-        let (mut weights, units) = (params.hidden_weights, self.hidden.len());
         let mut activity = 0u32;
 
         for (index, (latent, rule)) in params.latents.iter().zip(rules).enumerate() {
             let mut mean = i32::from(rule.centre) << 3;
             for tap in taps.split_off(..rule.taps.into()).unwrap_or_default() {
-                let value = self.values.get(usize::from(tap.latent)).map_or(0, |&v| v);
-                mean += (i32::from(value) * i32::from(tap.weight)) >> 9;
+                if let Some(&value) = self.values.get(usize::from(tap.latent)) {
+                    mean += (i32::from(value) * i32::from(tap.weight)) >> 9;
+                }
             }
-            let mut vector = || weights.split_off(..units).unwrap_or_default();
-            let (to_mean, to_table) = (vector(), vector());
-            let (from_symbol, from_magnitude) = (vector(), vector());
+            let vectors = after(weights, 4 * units * index);
             let table_index = if units > 0 {
-                mean = mean
-                    .wrapping_add(rectified_dot(to_mean, self.hidden) >> (latent.mean_shift & 31));
-                let quarters = i32::from(rule.base) + (rectified_dot(to_table, self.hidden) >> 10);
+                let [to_mean, to_table] = rectified_dots(vectors, self.hidden);
+                mean = mean.wrapping_add(to_mean >> (latent.mean_shift & 31));
+                let quarters = i32::from(rule.base) + (to_table >> 10);
                 (quarters >> 2).max(0) as usize
             } else {
                 let mut expected =
@@ -144,8 +146,9 @@ impl<'a> Predictor<'a> {
                     .split_off(..rule.neighbours.into())
                     .unwrap_or_default()
                 {
-                    let magnitude = self.magnitudes.get(neighbour.latent()).map_or(0, |&m| m);
-                    expected += u32::from(magnitude) * u32::from(neighbour.weight);
+                    if let Some(&magnitude) = self.magnitudes.get(neighbour.latent()) {
+                        expected += u32::from(magnitude) * u32::from(neighbour.weight);
+                    }
                 }
                 table_for(expected)
             };
@@ -167,41 +170,55 @@ impl<'a> Predictor<'a> {
                 value = expectation.restore(symbol, level);
                 let size = level.widen(symbol.unsigned_abs());
                 magnitude = compand(size);
-                let symbol = size.min(HIDDEN_SYMBOL_LIMIT as u32) as i16 * symbol.signum() as i16;
-                let magnitude = i16::from(magnitude >> 2);
-                add_weighted(
-                    self.hidden,
-                    (from_symbol, symbol),
-                    (from_magnitude, magnitude),
-                );
+                let size = size.min(HIDDEN_SYMBOL_LIMIT as u32) as i8;
+                let symbol = if symbol < 0 { -size } else { size };
+                let vectors = after(vectors, 2 * units);
+                add_weighted(self.hidden, vectors, symbol, (magnitude >> 2) as i8);
             }
-            activity += (u32::from(magnitude) << 8) >> ACTIVITY_SHIFT;
-            activity -= activity.div_ceil(1 << ACTIVITY_SHIFT);
-            if let (Some(latest), Some(size)) =
-                (self.values.get_mut(index), self.magnitudes.get_mut(index))
+            if let Some(latest) = self.values.get_mut(index) {
+                *latest = saturate(value.wrapping_add(4) >> 3);
+            }
+            if units == 0
+                && let Some(latest) = self.magnitudes.get_mut(index)
             {
-                (*latest, *size) = (saturate(value.wrapping_add(4) >> 3), magnitude);
+                *latest = magnitude;
+                activity += (u32::from(magnitude) << 8) >> ACTIVITY_SHIFT;
+                activity -= (activity + (1 << ACTIVITY_SHIFT) - 1) >> ACTIVITY_SHIFT;
             }
         }
     }
 
+    #[inline(always)]
     fn begin(&mut self, params: &Params, key: bool) {
         let (start, bias) = params.hidden_start.split_at(params.hidden_start.len() / 2);
+        let mut state = start;
         if key {
             self.values.fill(0);
             self.magnitudes.fill(0);
-            for (unit, &start) in self.hidden.iter_mut().zip(start) {
-                *unit = start;
+        } else {
+            let mut carry = params.hidden_carry;
+            let pairs = self.carried.as_chunks_mut::<2>().0.iter_mut();
+            for (units, bias) in pairs.zip(bias.as_chunks::<2>().0) {
+                let rows = carry.split_off(..2 * self.hidden.len()).unwrap_or_default();
+                let dots = rectified_dots(rows, self.hidden);
+                *units = [0, 1].map(|i| saturate(i32::from(bias[i]) + (dots[i] >> 6)));
             }
-            return;
+            state = self.carried;
         }
-        let mut carry = params.hidden_carry;
-        for (unit, &bias) in self.carried.iter_mut().zip(bias) {
-            let row = carry.split_off(..self.hidden.len()).unwrap_or_default();
-            *unit = saturate(i32::from(bias) + (rectified_dot(row, self.hidden) >> 6));
-        }
-        for (unit, &carried) in self.hidden.iter_mut().zip(&*self.carried) {
-            *unit = carried;
+        for (units, state) in
+            (self.hidden.as_chunks_mut::<4>().0.iter_mut()).zip(state.as_chunks::<4>().0)
+        {
+            *units = [
+                state[hidden_slot(0)],
+                state[hidden_slot(1)],
+                state[hidden_slot(2)],
+                state[hidden_slot(3)],
+            ];
         }
     }
+}
+
+#[inline(always)]
+fn after<T>(all: &[T], count: usize) -> &[T] {
+    all.get(count..).unwrap_or_default()
 }

@@ -55,69 +55,83 @@ impl RangeWriter {
         length: 0,
     };
 
-    /// The most bytes that one more class and [`Self::finish`] add.
+    /// The most bytes that one more class and the bytes of [`Self::finish`] add.
     pub const CLOSING_BYTES: u32 = 4;
 
+    /// Call [`Self::shift`] afterwards, for as long as [`Self::is_narrow`].
     #[inline(always)]
-    pub fn class(&mut self, above: &[u16], class: usize, emit: &mut dyn FnMut(u8)) {
+    pub fn class(&mut self, above: &[u16], class: usize) {
         let (start, width) = interval(self.range, above, class);
-        self.narrow(start, width, emit);
+        self.narrow(start, width);
     }
 
-    pub fn bits(&mut self, value: u32, count: u32, emit: &mut dyn FnMut(u8)) {
+    #[inline(always)]
+    pub fn bits(&mut self, value: u32, count: u32) {
         let width = self.range >> count;
-        self.narrow(width * (value & ((1 << count) - 1)), width, emit);
+        self.narrow(width * value, width);
     }
 
-    /// Ends with the fewest bytes that fix every symbol whatever follows them.
-    pub fn finish(&mut self, emit: &mut dyn FnMut(u8)) {
+    /// Chooses the fewest bytes that fix every symbol whatever follows them. Returns how many
+    /// calls of [`Self::shift`] remain, before one of [`Self::release`].
+    pub fn finish(&mut self) -> u32 {
         let to_edge = |block: u32| self.low.wrapping_neg() & (block - 1);
         let (bytes, block) = match to_edge(TOP) + TOP <= self.range {
             true => (1, TOP),
             false => (2, TOP >> 8),
         };
-        self.raise(to_edge(block));
-        for _ in 0..bytes {
-            self.shift(emit);
-        }
-        self.release(emit);
-    }
-
-    fn raise(&mut self, amount: u32) {
-        let (low, carry) = self.low.overflowing_add(amount);
-        (self.low, self.carry) = (low, self.carry | carry);
+        self.narrow(to_edge(block), 0);
+        bytes
     }
 
     #[inline(always)]
-    fn narrow(&mut self, start: u32, width: u32, emit: &mut dyn FnMut(u8)) {
-        self.raise(start);
-        self.range = width;
-        while (1..TOP).contains(&self.range) {
-            self.range <<= 8;
-            self.shift(emit);
+    fn narrow(&mut self, start: u32, width: u32) {
+        let (low, carry) = self.low.overflowing_add(start);
+        (self.low, self.range) = (low, width);
+        if carry {
+            self.carry = true;
         }
     }
 
-    #[inline(never)]
-    fn shift(&mut self, emit: &mut dyn FnMut(u8)) {
+    #[inline(always)]
+    pub fn is_narrow(&self) -> bool {
+        self.range < TOP
+    }
+
+    /// Moves a byte out of the interval. Returns the bytes that can no longer change.
+    #[inline(always)]
+    pub fn shift(&mut self) -> Settled {
         let byte = (self.low >> 24) as u8;
+        let mut settled = Settled::default();
         if byte != 0xff || self.carry || self.held_count == 0 {
-            self.release(emit);
+            settled = self.release();
             self.held = byte;
         }
         self.held_count += 1;
         self.length += 1;
         self.low <<= 8;
+        // Odds that pass their check never leave an empty range. Others must not hang the device.
+        self.range = self.range.max(1) << 8;
+        settled
     }
 
-    fn release(&mut self, emit: &mut dyn FnMut(u8)) {
+    /// Gives up the held bytes.
+    #[inline(always)]
+    pub fn release(&mut self) -> Settled {
         let carry = u8::from(core::mem::take(&mut self.carry));
-        let mut byte = self.held;
-        for _ in 0..core::mem::take(&mut self.held_count) {
-            emit(byte.wrapping_add(carry));
-            byte = 0xff;
+        Settled {
+            first: self.held.wrapping_add(carry),
+            others: carry.wrapping_sub(1),
+            count: core::mem::take(&mut self.held_count),
         }
     }
+}
+
+/// `count` bytes of output, of which all but the first are equal.
+#[derive(Default)]
+pub(crate) struct Settled {
+    pub first: u8,
+    pub others: u8,
+    pub count: u32,
 }
 
 /// The reader's state between windows.

@@ -91,7 +91,8 @@ impl<'a> WindowReader<'a> {
         saved.copy_from_slice(&working[state..]);
         let mut coder = RangeReader::resume(cursor.range, bytes);
         let mut syntax = cursor.syntax;
-        let Some((mut window, _, mut predictor)) = divide(params, working) else {
+        let unusual = &mut false;
+        let Some((mut window, _, mut predictor)) = divide(params, working, unusual) else {
             return Outcome::Malformed;
         };
 

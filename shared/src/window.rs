@@ -1,9 +1,17 @@
 //! The window that samples are gathered in.
 
-use crate::params::Params;
+use crate::kernel::native::{TAKEN_AT_ONCE, take_pairs, wide_product};
+use crate::params::{Channel, Params};
 
 /// How far from its channel's offset a sample can lie, in units. Further ones saturate.
 pub const SAMPLE_LIMIT: i32 = 1 << 28;
+
+/// Where in the window a sample belongs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Position {
+    pub row: usize,
+    pub channel: usize,
+}
 
 /// Values in units, split into halves so that the matrix can read the low ones as they lie.
 pub(crate) struct Window<'a> {
@@ -11,45 +19,67 @@ pub(crate) struct Window<'a> {
     /// All zero unless the window is `unusual`.
     pub high: &'a mut [i16],
     /// Whether the window cannot go through the matrix.
-    pub unusual: bool,
+    pub unusual: &'a mut bool,
 }
 
 impl<'a> Window<'a> {
-    pub fn new(memory: &'a mut [u32]) -> Self {
+    #[inline(always)]
+    pub fn new(memory: &'a mut [u32], unusual: &'a mut bool) -> Self {
         let middle = memory.len();
         let (low, high) = bytemuck::cast_slice_mut(memory).split_at_mut(middle);
-        Self {
-            low,
-            high,
-            unusual: false,
+        Self { low, high, unusual }
+    }
+
+    /// Stores samples from the front of `samples` until they end or the window is full.
+    #[inline(always)]
+    pub fn fill(&mut self, params: &Params, next: &mut Position, samples: &mut &[i32]) {
+        if samples.len() >= TAKEN_AT_ONCE && next.channel == 0 && params.gains.is_empty() {
+            self.fill_pairs(params, next, samples);
+        }
+        let (row_stride, channel_stride) = params.strides();
+        while next.row < params.rows()
+            && let Some(range) = params.channels.get(next.channel)
+            && let Some(&sample) = samples.split_off_first()
+        {
+            let at = next.row * row_stride + next.channel * channel_stride;
+            match (range.admit(sample), self.low.get_mut(at)) {
+                (Some(value), Some(slot)) if params.gains.is_empty() => *slot = value,
+                _ => self.convert(params, next.channel, at, sample),
+            }
+            next.channel += 1;
+            if next.channel == params.channels.len() {
+                (next.row, next.channel) = (next.row + 1, 0);
+            }
         }
     }
 
-    /// Stores samples that belong from `row` and `channel` on, and do not pass the window's end.
-    pub fn fill(&mut self, params: &Params, mut row: usize, mut channel: usize, samples: &[i32]) {
-        let channels = params.channels.len();
-        let (row_stride, channel_stride) = params.strides();
-        // Channel by channel, so that its constants stay in registers.
-        for first in 0..channels.min(samples.len()) {
-            if channel == channels {
-                (row, channel) = (row + 1, 0);
+    /// Stores what it can of one or two channels that lie in the window as they come.
+    #[inline(always)]
+    fn fill_pairs(&mut self, params: &Params, next: &mut Position, samples: &mut &[i32]) {
+        let (channels, shift) = match params.channels {
+            [only] => ([only, only], 0),
+            [first, second] if params.header.planar == 0 => ([first, second], 1),
+            _ => return,
+        };
+        if let Some(slots) = self.low.get_mut(next.row << shift..params.rows() << shift) {
+            let taken = take_pairs(samples, channels, slots);
+            *samples = samples.get(taken..).unwrap_or_default();
+            next.row += taken >> shift;
+        }
+    }
+
+    /// Stores a sample that has a gain or is out of range.
+    #[inline(always)]
+    fn convert(&mut self, params: &Params, channel: usize, at: usize, sample: i32) {
+        let value = params.units(channel, sample);
+        match (params.channels.get(channel), self.low.get_mut(at)) {
+            (Some(range), Some(slot))
+                if !params.gains.is_empty()
+                    && (range.low.into()..=range.high.into()).contains(&value) =>
+            {
+                *slot = value as i16;
             }
-            let Some(range) = params.channels.get(channel) else {
-                return;
-            };
-            let gain = params.gains.get(channel);
-            let (low, high) = (i32::from(range.low), i32::from(range.high));
-            let mut at = row * row_stride + channel * channel_stride;
-            let mut next = first;
-            while let Some(&sample) = samples.get(next) {
-                let value = units(sample, range.offset, gain);
-                match self.low.get_mut(at) {
-                    Some(slot) if (low..=high).contains(&value) => *slot = value as i16,
-                    _ => self.set(at, value),
-                }
-                (at, next) = (at + row_stride, next + channels);
-            }
-            channel += 1;
+            _ => self.set(at, value),
         }
     }
 
@@ -59,10 +89,10 @@ impl<'a> Window<'a> {
     }
 
     /// Stores a value of any size, after which only the plain path can send the window.
-    #[inline(never)]
+    #[inline(always)]
     pub fn set(&mut self, at: usize, value: i32) {
         let value = value.clamp(-SAMPLE_LIMIT, SAMPLE_LIMIT);
-        self.unusual = true;
+        *self.unusual = true;
         if let (Some(low), Some(high)) = (self.low.get_mut(at), self.high.get_mut(at)) {
             *low = value as i16;
             *high = ((value - i32::from(*low)) >> 16) as i16;
@@ -71,7 +101,7 @@ impl<'a> Window<'a> {
 
     /// Readies the window for new samples.
     pub fn reset(&mut self) {
-        if core::mem::take(&mut self.unusual) {
+        if core::mem::take(self.unusual) {
             self.high.fill(0);
         }
     }
@@ -79,16 +109,36 @@ impl<'a> Window<'a> {
 
 impl Params<'_> {
     /// A count of `channel` in units, as the encoder sees it before it saturates.
+    #[inline]
     pub fn units(&self, channel: usize, count: i32) -> i32 {
         let offset = self.channels.get(channel).map_or(0, |c| c.offset);
-        units(count, offset, self.gains.get(channel))
+        let centred = count.saturating_sub(offset);
+        self.gains.get(channel).map_or(centred, |&gain| {
+            // Read as signed, a gain of 2^31 or more is 2^32 too small.
+            let rest = i64::from(centred & (gain as i32 >> 31)) << 32;
+            let scaled = (wide_product(centred, gain as i32) + rest + (1 << 23)) >> 24;
+            scaled.clamp(i32::MIN.into(), i32::MAX.into()) as i32
+        })
     }
 }
 
-fn units(count: i32, offset: i32, gain: Option<&u32>) -> i32 {
-    let centred = count.saturating_sub(offset);
-    gain.map_or(centred, |&gain| {
-        let scaled = (i64::from(centred) * i64::from(gain) + (1 << 23)) >> 24;
-        scaled.clamp(i32::MIN.into(), i32::MAX.into()) as i32
-    })
+impl Channel {
+    /// The least count in range, without a gain.
+    #[inline]
+    pub(crate) fn least(&self) -> i32 {
+        self.offset.wrapping_add(self.low.into())
+    }
+
+    /// By how much the greatest exceeds it.
+    #[inline]
+    pub(crate) fn width(&self) -> u32 {
+        (i32::from(self.high) - i32::from(self.low)) as u32
+    }
+
+    /// A count in units, without a gain, if it is in range.
+    #[inline]
+    pub(crate) fn admit(&self, count: i32) -> Option<i16> {
+        let above = count.wrapping_sub(self.least()) as u32;
+        (above <= self.width()).then_some(count.wrapping_sub(self.offset) as i16)
+    }
 }

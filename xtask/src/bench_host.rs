@@ -171,7 +171,7 @@ fn python_with_peers(folder: &Path) -> Result<PathBuf> {
     Ok(python)
 }
 
-fn output(command: &mut Command) -> Result<Vec<u8>> {
+pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
     let program = command.get_program().display().to_string();
     let result = command.stderr(Stdio::inherit()).output();
     let result = result.with_context(|| format!("cannot start {program}"))?;

@@ -1,11 +1,14 @@
 //! Tests and benchmarks for the lenc repository.
 
+mod bench_device;
 mod bench_host;
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match words[..] {
+        ["bench", "device", ref rest @ ..] => bench_device::run(rest),
+        ["test", "kernels"] => bench_device::test_kernels(),
         ["bench", "host"] => bench_host::run(),
         _ => anyhow::bail!("usage: cargo xtask test | bench host | bench device"),
     }

@@ -1,0 +1,13 @@
+//! Names the kernels for the target, as stable Rust has no `cfg` for Arm's instruction sets.
+
+fn main() {
+    let target = std::env::var("TARGET").unwrap_or_default();
+    let kernels = match target.split('-').next() {
+        Some("thumbv7em") => "m4",
+        Some("thumbv6m" | "thumbv8m.base") => "m0",
+        _ => "portable",
+    };
+    println!("cargo::rerun-if-changed=build.rs");
+    println!(r#"cargo::rustc-check-cfg=cfg(kernels, values("m4", "m0", "portable"))"#);
+    println!(r#"cargo::rustc-cfg=kernels="{kernels}""#);
+}

@@ -1,0 +1,101 @@
+//! The kernels in plain Rust.
+
+use super::{STRIP_COLUMNS, STRIP_ROWS, saturate};
+use crate::params::Channel;
+
+/// Samples that [`take_pairs`] takes at a time.
+pub const TAKEN_AT_ONCE: usize = 8;
+
+/// Stores the samples of two alternating channels less their offsets, and returns how many.
+/// It stops before the first group that is incomplete or has a sample out of range.
+#[inline]
+pub fn take_pairs(samples: &[i32], channels: [&Channel; 2], window: &mut [i16]) -> usize {
+    let groups = samples.as_chunks::<TAKEN_AT_ONCE>().0.iter();
+    let mut taken = 0;
+    for (group, slots) in groups.zip(window.as_chunks_mut::<TAKEN_AT_ONCE>().0) {
+        for (pair, slots) in (group.as_chunks::<2>().0.iter()).zip(slots.as_chunks_mut::<2>().0) {
+            match (channels[0].admit(pair[0]), channels[1].admit(pair[1])) {
+                (Some(first), Some(second)) => *slots = [first, second],
+                _ => return taken,
+            }
+        }
+        taken += TAKEN_AT_ONCE;
+    }
+    taken
+}
+
+/// The products with `x` of as many strips as `sums` has, whose `weights` lie end to end.
+pub fn strip_products(
+    weights: &[[u32; STRIP_COLUMNS]],
+    x: &[[i16; STRIP_COLUMNS]],
+    sums: &mut [[i32; STRIP_ROWS]],
+) {
+    let mut weights = weights.as_flattened().as_chunks::<2>().0;
+    let x = x.as_flattened().as_chunks().0;
+    for sums in sums {
+        let mut rows = [0i32; STRIP_ROWS];
+        let strip = weights.split_off(..x.len()).unwrap_or_default();
+        for (words, &[left, right]) in strip.iter().zip(x) {
+            let dot =
+                |a: i16, b: i16| i32::from(a) * i32::from(left) + i32::from(b) * i32::from(right);
+            for (word, [even, odd]) in words.iter().zip(rows.as_chunks_mut().0) {
+                let (first, second) = (*word as i16, (word >> 16) as i16);
+                *even = even.wrapping_add(dot((first & 255) - 128, (second & 255) - 128));
+                *odd = odd.wrapping_add(dot(first >> 8, second >> 8));
+            }
+        }
+        *sums = rows;
+    }
+}
+
+/// The sum of squares.
+pub fn energy(x: &[[i16; STRIP_COLUMNS]]) -> u64 {
+    let squares = x.as_flattened().iter().map(|&x| i32::from(x).pow(2));
+    squares.map(|square| u64::from(square as u32)).sum()
+}
+
+/// The sum of the squares of a lower triangle's products with `x`, each without its low 24 bits.
+pub fn triangle_energy(mut triangle: &[i32], x: &[i32]) -> u64 {
+    let mut sum = 0u64;
+    for length in 1..=x.len() {
+        let row = triangle.split_off(..length).unwrap_or_default();
+        let products = row.iter().zip(x).map(|(&a, &b)| wide_product(a, b));
+        let size = (products.fold(0, i64::wrapping_add).unsigned_abs() >> 24) as u32;
+        sum = sum.wrapping_add(u64::from(size) * u64::from(size));
+    }
+    sum
+}
+
+/// The whole product of two words.
+#[inline]
+pub fn wide_product(a: i32, b: i32) -> i64 {
+    i64::from(a) * i64::from(b)
+}
+
+/// Where the two kernels below expect a unit of the hidden state to lie.
+#[inline]
+pub fn hidden_slot(unit: usize) -> usize {
+    unit
+}
+
+/// The dot products of two vectors, which lie end to end, with the positive part of `hidden`.
+#[inline]
+pub fn rectified_dots(vectors: &[i8], hidden: &[i16]) -> [i32; 2] {
+    let second = vectors.get(hidden.len()..).unwrap_or_default();
+    [vectors, second].map(|vector| {
+        let pairs = vector.iter().zip(hidden);
+        let products = pairs.map(|(&w, &h)| i32::from(w) * i32::from(h.max(0)));
+        products.fold(0, i32::wrapping_add)
+    })
+}
+
+/// Adds `a` and `b` times two vectors, which lie end to end, to `hidden`, saturating.
+/// `a` is at least -127, and `b` is from 0 to 127.
+#[inline]
+pub fn add_weighted(hidden: &mut [i16], vectors: &[i8], a: i8, b: i8) {
+    let second = vectors.get(hidden.len()..).unwrap_or_default();
+    for ((h, &wa), &wb) in hidden.iter_mut().zip(vectors).zip(second) {
+        let change = i32::from(wa) * i32::from(a) + i32::from(wb) * i32::from(b);
+        *h = saturate(i32::from(*h) + change);
+    }
+}
