@@ -1,6 +1,10 @@
 //! Names the kernels for the target, as stable Rust has no `cfg` for Arm's instruction sets.
 
 fn main() {
+    // lenc-boards embeds these sources for `lenc export`.
+    let folder = std::env::var("CARGO_MANIFEST_DIR").expect("cargo sets it");
+    println!("cargo::metadata=folder={folder}");
+
     let target = std::env::var("TARGET").unwrap_or_default();
     let kernels = match target.split('-').next() {
         Some("thumbv7em") => "m4",

@@ -1,12 +1,14 @@
 //! Learned compression for sensor data on microcontrollers.
 
 mod commands;
+mod firmware_args;
 mod interrupt;
 mod model_summary;
 mod output;
 mod pacing_args;
 mod page;
 mod paths;
+mod playback;
 mod port_args;
 mod read_args;
 mod stream_summary;
@@ -44,6 +46,10 @@ enum Command {
     Train(commands::train::Args),
     Encode(commands::encode::Args),
     Decode(commands::decode::Args),
+    Emulate(commands::emulate::Args),
+    Flash(commands::flash::Args),
+    Verify(commands::verify::Args),
+    Export(commands::export::Args),
     Convert(commands::convert::Args),
     Study(commands::study::Args),
     Inspect(commands::inspect::Args),
@@ -56,6 +62,10 @@ fn run(command: Command, output: &Output) -> anyhow::Result<()> {
         Command::Train(args) => commands::train::run(args, output),
         Command::Encode(args) => commands::encode::run(args, output),
         Command::Decode(args) => commands::decode::run(args, output),
+        Command::Emulate(args) => commands::emulate::run(args, output),
+        Command::Flash(args) => commands::flash::run(args, output),
+        Command::Verify(args) => commands::verify::run(args, output),
+        Command::Export(args) => commands::export::run(args, output),
         Command::Convert(args) => commands::convert::run(args, output),
         Command::Study(args) => commands::study::run(args, output),
         Command::Inspect(args) => commands::inspect::run(args, output),

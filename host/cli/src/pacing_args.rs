@@ -7,7 +7,7 @@ use lenc_codec::{Model, Pacing};
 use crate::read_args::positive_number;
 
 // Not a doc comment, which clap would take for the help of the command that flattens it.
-#[derive(clap::Args, Clone, Copy, Default)]
+#[derive(clap::Args, Clone, Copy, Default, PartialEq)]
 pub struct PacingArgs {
     /// The most bytes in a packet, framing included [default: 255, or the model's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(16..), help_heading = HEADING)]

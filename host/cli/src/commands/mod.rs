@@ -3,8 +3,12 @@
 pub mod completions;
 pub mod convert;
 pub mod decode;
+pub mod emulate;
 pub mod encode;
+pub mod export;
+pub mod flash;
 pub mod inspect;
 pub mod record;
 pub mod study;
 pub mod train;
+pub mod verify;

@@ -1,0 +1,5 @@
+# Use with: add_subdirectory(lenc), then target_link_libraries(app PRIVATE lenc::lenc)
+add_library(lenc::lenc STATIC IMPORTED GLOBAL)
+set_target_properties(lenc::lenc PROPERTIES
+  IMPORTED_LOCATION "${CMAKE_CURRENT_LIST_DIR}/{{archive}}"
+  INTERFACE_INCLUDE_DIRECTORIES "${CMAKE_CURRENT_LIST_DIR}/src")

@@ -1,0 +1,3 @@
+name: lenc
+build:
+  cmake: zephyr
