@@ -22,7 +22,11 @@ pub struct AtomicFile {
 
 #[derive(Debug)]
 enum Delivery {
-    Rename { draft: TempPath, target: PathBuf },
+    /// The draft has no name yet where the system allows that, so that not even a kill leaves it behind.
+    Rename {
+        draft: Option<TempPath>,
+        target: PathBuf,
+    },
     Copy,
 }
 
@@ -54,7 +58,8 @@ impl AtomicFile {
         let mut file = self.draft.into_inner()?;
         if let Delivery::Rename { draft, target } = self.delivery {
             file.sync_all()?;
-            return Ok(draft.persist(target)?);
+            let link = || Ok(name_draft(&target, |name| nameless::link(&file, name))?.1);
+            return Ok(draft.map_or_else(link, io::Result::Ok)?.persist(&target)?);
         }
         let mut output: Box<dyn Write> = if is_standard_stream(&self.path) {
             Box::new(io::stdout())
@@ -91,17 +96,71 @@ fn start(path: &Path) -> io::Result<(File, Delivery)> {
         target.pop();
         target.push(next);
     }
-    let (file, draft) = tempfile::Builder::new()
-        .prefix(".lenc-")
-        .suffix(".part")
-        .make_in(target.parent().unwrap_or(&target), |draft| {
-            File::create_new(draft)
-        })?
-        .into_parts();
+    let (file, draft) = match target.parent().and_then(nameless::create) {
+        Some(file) => (file, None),
+        None => name_draft(&target, |name| File::create_new(name))
+            .map(|(file, name)| (file, Some(name)))?,
+    };
     if let Some(existing) = existing {
         file.set_permissions(existing.permissions())?;
     }
     Ok((file, Delivery::Rename { draft, target }))
+}
+
+/// Has `make` create a file under a free, hidden name beside `target`.
+fn name_draft<T>(
+    target: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<(T, TempPath)> {
+    let folder = target.parent().unwrap_or(target);
+    let draft = tempfile::Builder::new()
+        .prefix(".lenc-")
+        .suffix(".part")
+        .make_in(folder, make)?;
+    Ok(draft.into_parts())
+}
+
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::fs::File;
+    use std::os::fd::AsRawFd;
+    use std::path::Path;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    const OPEN_FILES: &str = "/proc/self/fd";
+
+    pub fn create(folder: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?;
+        Path::new(OPEN_FILES).is_dir().then(|| file.into())
+    }
+
+    pub fn link(file: &File, name: &Path) -> std::io::Result<()> {
+        let open_file = format!("{OPEN_FILES}/{}", file.as_raw_fd());
+        Ok(rustix::fs::linkat(
+            CWD,
+            open_file,
+            CWD,
+            name,
+            AtFlags::SYMLINK_FOLLOW,
+        )?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
+
+    pub fn create(_folder: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_file: &File, _name: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 impl Write for AtomicFile {

@@ -1,6 +1,7 @@
 //! A channel's name and unit as one cell of a table's header, in both directions.
 
 use crate::Layout;
+use crate::read::is_word;
 
 /// The name of a channel that has none. It spells the position in the row, counted from 1.
 pub(crate) fn stand_in(shape: &[usize], channel: usize) -> String {
@@ -65,8 +66,8 @@ pub(crate) fn split(cell: &str) -> (String, String) {
 
 fn needs_apostrophe(cell: &str) -> bool {
     cell.starts_with(['=', '+', '-', '@', '\'', '#', '%', '/', '.'])
-        || cell.starts_with(|c: char| c.is_ascii_digit())
-        || cell.parse::<f64>().is_ok()
+        || cell.contains([':', '='])
+        || !is_word(cell)
 }
 
 /// Splits `name (unit)` and `name [unit]`. Without the space, as in `CO(GT)` or `x[0]`, the

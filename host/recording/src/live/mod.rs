@@ -43,6 +43,7 @@ pub struct PrintedRows {
     announced: Option<(f64, usize)>,
     /// The labels of a row, once settled.
     form: Option<Vec<String>>,
+    has_numbers: bool,
     any_row: bool,
 }
 
@@ -82,6 +83,7 @@ impl PrintedRows {
             if self.form.is_none() && self.lines.len() == MAX_HELD_LINES {
                 self.lines.pop_front();
             }
+            self.has_numbers |= matches!(line, Line::Row { .. });
             self.lines.push_back(Some(line));
         }
         self.partial.clear();
@@ -93,12 +95,9 @@ impl PrintedRows {
         self.announced.is_some()
     }
 
-    /// Whether any line of numbers is waiting.
+    /// Whether any line of numbers has arrived.
     pub fn has_numbers(&self) -> bool {
-        self.lines
-            .iter()
-            .rev()
-            .any(|line| matches!(line, Some(Line::Row { .. })))
+        self.has_numbers
     }
 
     /// Chooses the most common form of the lines so far as that of a row. Unless they are
@@ -115,7 +114,9 @@ impl PrintedRows {
             }
         }
         let (labels, (count, first)) = forms.into_iter().max_by_key(|(_, tally)| *tally)?;
-        if count < CONVINCING_ROWS && !all_there_is && !self.is_announced() {
+        // Binary noise holds a line that is a number now and then.
+        let is_chance = 8 * count < self.lines.len() - first;
+        if !self.is_announced() && (is_chance || (count < CONVINCING_ROWS && !all_there_is)) {
             return None;
         }
         let (names, units) = match first

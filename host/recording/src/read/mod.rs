@@ -13,6 +13,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::text::is_word;
 use crate::error::refuse;
 use crate::{Cause, Error, Layout, Precision, is_standard_stream};
 

@@ -79,7 +79,8 @@ pub(super) fn text(cell: &[u8]) -> String {
 
 pub(super) fn number(cell: &[u8], mark: DecimalMark) -> Option<f64> {
     if let Ok(value) = fast_float2::parse(cell) {
-        return (mark != DecimalMark::Comma || !cell.contains(&b'.')).then_some(value);
+        let could_be_thousands = || cell.contains(&b'.') && !has_exponent(cell);
+        return (mark != DecimalMark::Comma || !could_be_thousands()).then_some(value);
     }
     if let Some(magnitude) = cell.strip_prefix("\u{2212}".as_bytes()) {
         return magnitude
@@ -99,6 +100,10 @@ pub(super) fn number(cell: &[u8], mark: DecimalMark) -> Option<f64> {
     copy.copy_from_slice(cell);
     copy[comma] = b'.';
     fast_float2::parse(copy).ok()
+}
+
+pub(super) fn has_exponent(number: &[u8]) -> bool {
+    number.contains(&b'e') || number.contains(&b'E')
 }
 
 pub(super) fn is_missing(cell: &[u8], given: &[String]) -> bool {

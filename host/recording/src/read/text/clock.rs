@@ -73,12 +73,29 @@ pub(super) fn find(table: &mut [Column], has_header: bool, stated: Option<f64>) 
     } else {
         Vec::new()
     };
+    // After the time column that lenc itself writes, all is signal.
+    if table
+        .first()
+        .is_some_and(|first| (&*first.name, &*first.unit) == ("time", "s"))
+        && clocks
+            .first()
+            .is_some_and(|clock| clock.column == 0 && clock.pace.is_even)
+    {
+        clocks.truncate(1);
+    }
     let numeric = table
         .iter()
-        .filter(|column| matches!(column.content, Content::Numbers(_)))
+        .filter(|column| !numbers(column).is_empty())
         .count();
-    if clocks.len() == numeric {
+    if clocks.len() == numeric
+        && clocks
+            .last()
+            .is_some_and(|last| numeric > 1 || !matches!(last.unit, Unit::Stated(_)))
+    {
         clocks.pop();
+    }
+    for column in table.iter_mut().filter(|column| is_stopped_clock(column)) {
+        column.content = Content::Time;
     }
     for clock in &clocks {
         table[clock.column].content = if clock.unit == Unit::Rows {
@@ -138,6 +155,26 @@ pub(super) fn find(table: &mut [Column], has_header: bool, stated: Option<f64>) 
         longest_step: clock.pace.longest_step,
     });
     Timing { rate, note, watch }
+}
+
+/// Such as the date of a recording that stays within a day, or the time of a single row.
+fn is_stopped_clock(column: &Column) -> bool {
+    let is_named = ["date", "time"]
+        .iter()
+        .any(|name| column.name.eq_ignore_ascii_case(name));
+    is_named
+        && matches!(numbers(column), [first, rest @ ..] if rest.iter().all(|value| value == first))
+}
+
+/// Whether a column that is kept as a signal could be a clock after all.
+pub(super) fn rises_steadily(column: &Column) -> bool {
+    steady_rise(column, MIN_ROWS_FIRST_COLUMN).is_some()
+}
+
+fn steady_rise(column: &Column, min_rows: usize) -> Option<Pace> {
+    let values = numbers(column);
+    let rises = values.len() >= min_rows && values.is_sorted_by(|a, b| a < b);
+    Pace::of(rises.then_some(values)?).filter(|pace| pace.steady >= 0.95 && pace.drift <= 0.05)
 }
 
 fn numbers(column: &Column) -> &[f64] {
@@ -219,21 +256,22 @@ fn is_time_word(unit: &str) -> bool {
 fn nameless_clocks(table: &[Column]) -> Vec<Clock> {
     let clock = |index: usize, min_rows: usize| {
         let column = table.get(index)?;
-        let pace = Pace::of(numbers(column))?;
-        let counts_rows = pace.period == 1.0 && !column.has_fractions && numbers(column)[0] < 1e9;
+        let pace = steady_rise(column, min_rows)?;
+        let values = numbers(column);
+        let counts_rows = pace.period == 1.0 && !column.has_fractions && values[0] < 1e9;
         let unit = if counts_rows {
             Unit::Rows
         } else {
             guess_unit(column, &pace)
         };
-        let is_long = numbers(column).len() >= min_rows;
-        (is_long && pace.falling == 0.0 && pace.still == 0.0 && pace.steady >= 0.95).then_some(
-            Clock {
-                column: index,
-                pace,
-                unit,
-            },
-        )
+        // Seconds count from near the start, or from 1970; a temperature that creeps up does not.
+        let starts_near_zero = values[0].abs() <= values[values.len() - 1] - values[0];
+        let is_clock = !column.has_fractions || starts_near_zero || matches!(unit, Unit::Stated(_));
+        is_clock.then_some(Clock {
+            column: index,
+            pace,
+            unit,
+        })
     };
     if let Some(first) = clock(0, MIN_ROWS_FIRST_COLUMN) {
         return vec![first];

@@ -1,11 +1,11 @@
 //! The separator and the decimal mark.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::cell::{self, Class, DecimalMark};
 use super::lines::Line;
 use crate::Cause;
-use crate::error::refuse;
 
 /// The earlier wins a tie. A space stands for any run of spaces and tabs.
 pub(super) const SEPARATORS: [u8; 5] = *b",\t;| ";
@@ -126,7 +126,7 @@ impl Dialect {
             return Ok(false);
         }
         let only_a_fraction = |&(whole, fraction): &(&[u8], &[u8])| {
-            whole == b"-0" || padded(fraction) || fraction.iter().any(|byte| b"eE".contains(byte))
+            whole == b"-0" || padded(fraction) || cell::has_exponent(fraction)
         };
         if pairs.iter().any(only_a_fraction) {
             return Ok(true);
@@ -143,43 +143,65 @@ impl Dialect {
 
     /// Settles on the decimal mark that most of `rows` use.
     pub fn choose_decimal_mark(&mut self, rows: &[Row]) -> Result<(), Cause> {
-        if rows.is_empty() {
-            refuse!("the file holds no rows of numbers");
-        }
-        let numbers_with = |mark: u8| {
-            let cells = rows.iter().flat_map(|(line, cells)| {
-                cells
-                    .iter()
-                    .enumerate()
-                    .map(move |(c, cell)| (line, c, *cell))
-            });
-            cells.filter(move |(.., cell)| {
-                cell.contains(&mark) && cell::number(cell, DecimalMark::Either).is_some()
-            })
+        let numbers = || {
+            rows.iter()
+                .flat_map(|row| &row.1)
+                .filter(|cell| self.class(cell) == Class::Number)
         };
-        let (mark, decimal_mark) = match (numbers_with(b'.').count(), numbers_with(b',').count()) {
+        let points = numbers()
+            .filter(|cell| cell.contains(&b'.') && !cell::has_exponent(cell))
+            .count();
+        let commas = numbers().filter(|cell| cell.contains(&b',')).count();
+        let (mark, decimal_mark) = match (points, commas) {
             (0, 0) => return Ok(()),
-            (points, commas) if points >= commas => (b'.', DecimalMark::Point),
+            _ if points >= commas => (b'.', DecimalMark::Point),
             _ => (b',', DecimalMark::Comma),
         };
         self.decimal_mark = decimal_mark;
-        if !numbers_with(mark).all(|(.., cell)| cell::could_be_grouped(cell, mark)) {
+        if (self.separator, mark) == (b',', b'.') {
             return Ok(());
         }
-        // 998 and 1.002 in one column are more likely neighbours than a factor of 1000 apart.
-        let is_hundreds = |cell: &&[u8]| {
-            let size = cell::number(cell, decimal_mark).map_or(0.0, f64::abs);
-            size >= 100.0 && !cell.contains(&mark)
-        };
-        let mut has_hundreds = std::collections::HashSet::new();
-        for (_, cells) in rows {
-            has_hundreds.extend((0..cells.len()).filter(|&column| is_hundreds(&cells[column])));
+        self.refuse_thousands(rows, mark)
+    }
+
+    /// Refuses a `mark` that may stand between thousands: 998 and 1,002 in one column are more
+    /// likely neighbours than a factor of 1000 apart.
+    fn refuse_thousands(&self, rows: &[Row], mark: u8) -> Result<(), Cause> {
+        const CONVINCING_CELLS: usize = 5;
+        #[derive(Default)]
+        struct Evidence<'a> {
+            grouped: Vec<(&'a Line<'a>, &'a [u8])>,
+            /// Distinct ones, because a marker such as -999 proves nothing.
+            hundreds: BTreeSet<&'a [u8]>,
+            has_fractions: bool,
         }
-        let doubtful = numbers_with(mark)
-            .find(|(_, column, _)| mark == self.separator || has_hundreds.contains(column));
-        doubtful.map_or(Ok(()), |(line, _, cell)| {
-            Err(line.fault(grouping_doubt(cell)))
-        })
+        let mut columns = BTreeMap::<usize, Evidence>::new();
+        for (line, cells) in rows {
+            for (column, &cell) in cells.iter().enumerate() {
+                let Some(value) = cell::number(cell, self.decimal_mark) else {
+                    continue;
+                };
+                let evidence = columns.entry(column).or_default();
+                if cell::could_be_grouped(cell, mark) {
+                    evidence.grouped.push((line, cell));
+                } else if cell.contains(&mark) {
+                    evidence.has_fractions = true;
+                } else if value.abs() >= 100.0 {
+                    evidence.hundreds.insert(cell);
+                }
+            }
+        }
+        let any_fractions = columns.values().any(|column| column.has_fractions);
+        let doubtful = columns.values().filter(|column| {
+            let is_convincing = !any_fractions || column.grouped.len() >= CONVINCING_CELLS;
+            is_convincing
+                && !column.has_fractions
+                && (mark == self.separator && !any_fractions || column.hundreds.len() > 1)
+        });
+        match doubtful.filter_map(|column| column.grouped.first()).next() {
+            Some((line, cell)) => Err(line.fault(grouping_doubt(cell))),
+            None => Ok(()),
+        }
     }
 
     pub fn cells<'a>(&self, line: &'a [u8]) -> Vec<&'a [u8]> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::cell::{self, Class, DecimalMark};
 use super::dialect::{Dialect, SEPARATORS};
 use super::lines::Line;
-use super::units;
+use super::{FORMATS, units};
 use crate::error::refuse;
 use crate::{Cause, heading};
 
@@ -123,9 +123,7 @@ impl<'a> Page<'a> {
             .filter(|row| row.iter().any(|class| class.is_value()))
             .collect();
         if numeric.is_empty() {
-            refuse!(
-                "found no rows of numbers; a recording is delimited text, .npy, .npz, WAV, WFDB or EDF"
-            );
+            refuse!("found no rows of numbers; a recording is {FORMATS}");
         }
         // The later lines are data, however long the title is.
         let body = &numeric[numeric.len() / 3..];
@@ -159,10 +157,11 @@ impl<'a> Page<'a> {
         let agrees = |(class, usual): (&Class, &Class)| {
             class == usual || class.is_absent() || *usual <= Class::Word
         };
+        // A row of dashes gives the units of columns that have none.
         row.len() >= self.filled
             && pairs().all(agrees)
-            && (pairs().any(|(class, usual)| usual.is_value() && *class != Class::Empty)
-                || row[..] == [Class::Empty])
+            && pairs().any(|(class, usual)| usual.is_value() && *class != Class::Empty)
+            && !is_rule(self.lines[at].text)
     }
 
     fn data_start(&self) -> usize {
@@ -195,33 +194,39 @@ impl<'a> Page<'a> {
         {
             start = next;
         }
-        // Damaged first rows are data too, so that they are refused and not skipped as a title.
-        let is_damaged = |at: &usize| {
-            self.classes[*at]
-                .iter()
-                .any(|class| *class >= Class::Digits)
-                && self.headings(*at).is_none()
+        start - self.damaged_rows_above(start)
+    }
+
+    /// Damaged first rows are data too, so that they are refused and not skipped as a title.
+    fn damaged_rows_above(&self, start: usize) -> usize {
+        let is_damaged = |&at: &usize| {
+            let row = &self.classes[at];
+            (row.iter().any(|class| *class >= Class::Digits) || row[..] == [Class::Empty])
+                && self.headings(at).is_none()
         };
         let damaged = (0..start).rev().take_while(is_damaged).count();
-        let is_under_header = self
+        if self
             .lines_above(start - damaged)
             .next()
-            .is_some_and(|at| self.headings(at).is_some());
-        let is_cut_row = |at: &usize| {
-            let row = &self.classes[*at];
-            row[0] == self.usual[0]
-                && row[0] != Class::Word
-                && 2 * row.iter().filter(|&&class| class == Class::Number).count() >= row.len()
+            .is_some_and(|at| self.headings(at).is_some())
+        {
+            return damaged;
+        }
+        // Without a header, such a line may also be a setting, as in `Gain,100`.
+        let is_no_setting = |&at: &usize| {
+            let row = &self.classes[at];
+            let key = cell::text(self.dialect.cells(self.lines[at].text)[0]);
+            let numbers = row.iter().filter(|&&class| class == Class::Number).count();
+            let starts_like_row = row[0] == self.usual[0] && row[0] != Class::Word;
+            let is_spoilt_number = row.len() == self.usual.len()
+                && !key.ends_with([':', '='])
+                && (numbers > 1 || key.contains(char::is_numeric));
+            2 * numbers >= row.len() && (starts_like_row || is_spoilt_number)
         };
-        start
-            - if is_under_header {
-                damaged
-            } else {
-                (start - damaged..start)
-                    .rev()
-                    .take_while(is_cut_row)
-                    .count()
-            }
+        (start - damaged..start)
+            .rev()
+            .take_while(is_no_setting)
+            .count()
     }
 
     /// Whether a line is `0,1,2` or `,0,1,2`, the header that pandas gives to nameless columns.
@@ -245,10 +250,7 @@ impl<'a> Page<'a> {
 
     /// The lines above `start`, upwards, without blank ones and rules.
     fn lines_above(&self, start: usize) -> impl Iterator<Item = usize> + Clone {
-        let is_rule = |byte: &u8| *byte <= b' ' || b"-=_,;|\"".contains(byte);
-        (0..start)
-            .rev()
-            .filter(move |&at| !self.lines[at].text.iter().all(is_rule))
+        (0..start).rev().filter(|&at| !is_rule(self.lines[at].text))
     }
 
     /// The cells of a line, if it can be a row of names or units.
@@ -307,13 +309,12 @@ impl<'a> Page<'a> {
             .map_or(0, |last| last + 1);
         let (inside, beyond) = cells[..written].split_at(written.min(self.usual.len()));
         let is_setting = |cell: &String| {
-            cell.ends_with([':', '='])
-                || (self.filled == 1
-                    && (cell.contains(": ")
-                        || cell.contains('=') && !cell.starts_with(['=', '\''])))
+            let has_value = self.filled == 1
+                && (cell.contains(": ") || cell[cell.ceil_char_boundary(1)..].contains('='));
+            !cell.starts_with('\'') && (cell.ends_with([':', '=']) || has_value)
         };
         if cells.len() < self.filled
-            || (written < 2 && self.filled > 2)
+            || written < self.filled.min(2)
             || inside.iter().any(is_setting)
         {
             return false;
@@ -374,6 +375,12 @@ impl<'a> Page<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether a line is blank or only drawn, as in `-----`.
+fn is_rule(line: &[u8]) -> bool {
+    line.iter()
+        .all(|byte| *byte <= b' ' || b"-=_,;|\"".contains(byte))
 }
 
 /// The most frequent item, and the greatest of those.

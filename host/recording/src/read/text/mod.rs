@@ -26,9 +26,14 @@ use super::{Opened, ReadOptions, columns};
 use crate::error::refuse;
 use crate::{Cause, Layout, Precision, heading};
 
+const FORMATS: &str = "delimited text, .npy, .npz, WAV, WFDB or EDF";
+
 pub(super) fn open(input: Box<dyn Read + Send>, options: &ReadOptions) -> Result<Opened, Cause> {
     let mut chunks = Chunks::new(input);
     let head = chunks.head()?;
+    if is_binary(&head) {
+        refuse!("this is no recording that lenc reads: {FORMATS}");
+    }
     let lines = lines::numbered(&head);
     let mut dialect = Dialect::detect(&lines, &options.missing)?;
     let header = Header::find(&lines, &dialect)?;
@@ -89,13 +94,30 @@ pub(super) fn open(input: Box<dyn Read + Send>, options: &ReadOptions) -> Result
     })
 }
 
+/// Whether a cell reads as a word, and not as a number or a missing value.
+pub(crate) fn is_word(text: &str) -> bool {
+    cell::Class::of(text.as_bytes(), &[]) == cell::Class::Word
+}
+
+/// Loggers do leave a stray NUL in their text, so it takes many control characters.
+fn is_binary(head: &[u8]) -> bool {
+    let start = &head[..head.len().min(512)];
+    let controls = start
+        .iter()
+        .filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    controls.count() > 4 + start.len() / 20
+}
+
 /// The columns that hold signals. Each of the others gets a note.
 fn signals(table: &[Column], notes: &mut Vec<String>) -> Result<Vec<usize>, Cause> {
     let mut chosen = Vec::new();
-    let mut left_out = Vec::new();
+    let (mut left_out, mut rising) = (Vec::new(), Vec::new());
     for (index, column) in table.iter().enumerate() {
         let what = match &column.content {
             Content::Numbers(_) => {
+                if clock::rises_steadily(column) {
+                    rising.push(column.describe(index));
+                }
                 chosen.push(index);
                 continue;
             }
@@ -111,13 +133,19 @@ fn signals(table: &[Column], notes: &mut Vec<String>) -> Result<Vec<usize>, Caus
         left_out.push(format!("{} ({what})", column.describe(index)));
     }
     if chosen.is_empty() {
-        refuse!("no column holds a signal: found {}", left_out.join(", "));
+        refuse!(
+            "no column holds a signal: found {}; name one with --columns",
+            left_out.join(", ")
+        );
     }
     if !left_out.is_empty() {
         notes.push(format!(
             "left out {}, unless named by --columns",
             left_out.join(", ")
         ));
+    }
+    if let (1..=2, Some(first)) = (rising.len(), rising.first()) {
+        notes.push(format!("{first} rises steadily but is kept as a signal: if it is a clock, choose the others with --columns"));
     }
     Ok(chosen)
 }

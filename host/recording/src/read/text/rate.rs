@@ -15,6 +15,8 @@ pub(super) struct Pace {
     pub steady: f64,
     /// Whether all steps but the jumps are the same.
     pub is_even: bool,
+    /// How much the usual step changes from the first half to the second, relative to it.
+    pub drift: f64,
 }
 
 impl Pace {
@@ -40,6 +42,7 @@ impl Pace {
             .collect();
         let changes = rises.len();
         rises.retain(|rise| rise.1 > 0.0 && rise.1.is_finite());
+        let in_order = rises.clone();
         rises.sort_by(|a, b| a.1.total_cmp(&b.1));
 
         let typical = rises.get(rises.len().saturating_sub(1) * 9 / 10)?.1;
@@ -58,8 +61,14 @@ impl Pace {
             .iter()
             .filter(|rise| (rise.1 / rise.0 / period - 1.0).abs() <= 0.35)
             .count();
+        let mean = |half: &[(f64, f64)]| {
+            let steps = half.iter().filter(|rise| rise.1 <= longest);
+            steps.clone().map(|rise| rise.1).sum::<f64>() / steps.count() as f64
+        };
+        let (early, late) = in_order.split_at(in_order.len() / 2);
         Some(Self {
             period,
+            drift: (mean(late) / mean(early) - 1.0).abs(),
             tolerance: (stretches * (longest - shortest + rounding) / total(usual) + summing)
                 .min(0.002),
             longest_step: (1.5 * typical).max(longest),

@@ -76,7 +76,7 @@ impl Tally {
 pub(super) fn not_a_number(line: u64, column: usize, cell: &[u8]) -> Cause {
     let cell: String = cell::text(cell).chars().take(40).collect();
     let problem = format!(
-        "{cell:?} in column {} is not a number like the rest of the file's; mend it, or see --missing and --columns",
+        "{cell:?} in column {} is not a plain number in this file's notation; mend it, or see --missing and --columns",
         column + 1
     );
     Cause::Line { line, problem }

@@ -97,7 +97,8 @@ fn survey(cells: &[&[u8]], rows: &[&Row], dialect: &Dialect) -> Column {
                 .map(|cell| number(cell).unwrap_or(f64::NAN))
                 .collect(),
         )
-    } else if let readings = stamp::readings(cells)
+    } else if digits > 0
+        && let readings = stamp::readings(cells)
         && !readings.is_empty()
     {
         Content::Stamps(readings)
@@ -130,5 +131,5 @@ fn is_time_or_identifier(cell: &[u8]) -> bool {
         .split(|byte| b"-/_".contains(byte))
         .filter(|part| !part.is_empty())
         .count();
-    !cell.contains(&b' ') && (cell.contains(&b':') || parts > 2)
+    cell.contains(&b':') || (parts > 2 && !cell.contains(&b' '))
 }

@@ -32,6 +32,7 @@ pub(super) fn unbracket(cell: &str) -> &str {
         .find_map(inside)
         .unwrap_or(cell)
         .trim()
+        .trim_start_matches('-')
 }
 
 /// Whether `cells` are the units of the `names` above them, and not names under a title.
