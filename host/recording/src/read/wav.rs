@@ -18,6 +18,8 @@ pub(super) fn open(mut file: File, wanted: &[String]) -> Result<Opened, Cause> {
         refuse!("this RIFF file is not a WAV file");
     }
     let (mut format, mut info) = (Vec::new(), Vec::new());
+    // RF64 gives lengths that need 64 bits in a chunk of their own.
+    let mut long_lengths = Vec::new();
     let stated = loop {
         let head = read_up_to(&mut file, 8)?;
         if head.len() < 8 {
@@ -26,7 +28,8 @@ pub(super) fn open(mut file: File, wanted: &[String]) -> Result<Opened, Cause> {
         let length = little_endian(&head[4..]);
         let next = file.stream_position()? + length.next_multiple_of(2);
         match &head[..4] {
-            b"data" => break length,
+            b"data" => break long_lengths.get(8..16).map_or(length, little_endian),
+            b"ds64" => long_lengths = read_up_to(&mut file, length.min(16))?,
             b"fmt " => format = read_up_to(&mut file, length.min(MAX_HEADER_CHUNK_BYTES))?,
             b"LIST" => info = read_up_to(&mut file, length.min(MAX_HEADER_CHUNK_BYTES))?,
             _ => {}

@@ -180,6 +180,16 @@ fn wav_samples_of_every_width() {
         [1.0, 2.0]
     );
     assert_refused(wav(1, 2, 16, &[0; 8]).split_last().unwrap().1, "cut short");
+    let lengths = [
+        &b"RF64\0\0\0\0WAVEds64\x10\0\0\0"[..],
+        &[0; 8],
+        &2u64.to_le_bytes(),
+    ]
+    .concat();
+    assert_eq!(
+        read([&lengths, &wav(1, 2, 16, &[5, 0, 6, 0])[12..]].concat()).values,
+        [5.0]
+    );
     assert_refused(wav(7, 1, 8, &[0]), "compressed");
 }
 

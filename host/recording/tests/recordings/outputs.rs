@@ -35,7 +35,7 @@ fn named(names: &[&str], rate: Option<f64>) -> Recording {
 fn names_stay_text() {
     let names = [
         "=1+1", "<b>", "*/", "-x", "@a", "400", "a,\"b\"", "f (x)", "'q", "# n", "nan", "n/a",
-        "a;=1", "x:1", "gain:", "Time",
+        "a;=1", "x:1", "gain:", "sep=;",
     ];
     let text = written(&named(&names, None), "x.csv", Precision::Double);
     assert!(text.starts_with(b"\"'=1+1\",\"<b>\",\"*/\",\"'-x\",\"'@a\""));

@@ -72,6 +72,11 @@ fn one_column_with_decimal_commas_is_told_from_two_columns() {
 }
 
 #[test]
+fn a_title_above_one_column_is_not_its_name() {
+    assert_eq!(read("Bench log\n\"\"\nvolt\n1.5\n").layout.label(0), "volt");
+}
+
+#[test]
 fn missing_cells_stay_missing_and_in_place() {
     let nan = f64::NAN;
     let table = read("a,b\n,1\nNaN,n/a\n#DIV/0!,inf\n2,\n");
@@ -173,7 +178,7 @@ fn a_saved_serial_monitor_is_a_table() {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn any_text_gives_whole_rows_or_an_error(

@@ -53,8 +53,11 @@ impl Header {
             .take(3)
             .map_while(|at| Some((at, page.headings(at)?)))
             .collect();
-        let is_units =
-            |pair: &[(usize, Vec<String>)]| units::is_row_of_units(&pair[0].1, &pair[1].1);
+        let is_units = |pair: &[(usize, Vec<String>)]| {
+            // In one column, a title above a gap is as wide as a row of names.
+            let is_title = page.filled == 1 && pair[1].0 + 1 < pair[0].0;
+            !is_title && units::is_row_of_units(&pair[0].1, &pair[1].1)
+        };
         let names = match headings.windows(2).position(is_units) {
             Some(units) => {
                 header.units = headings[units]
