@@ -1,9 +1,11 @@
 //! Each operation in stock burn: what backends other than flex run, and what the fused operations
 //! are tested against.
 
+use std::f32::consts::FRAC_1_SQRT_2;
+
 use burn::tensor::{
     Tensor,
-    activation::{gelu, relu},
+    activation::relu,
     module::{conv_transpose2d, conv2d},
     ops::{ConvOptions, ConvTransposeOptions},
 };
@@ -43,7 +45,8 @@ fn activate(activation: Activation, sum: Tensor<2>) -> Tensor<2> {
         Activation::Relu => relu(sum),
         // burn's own `elu` has a NaN gradient from 89 up, where `exp` overflows.
         Activation::Elu => relu(sum.clone()) + (sum.clone() - relu(sum)).exp() - 1.0,
-        Activation::Gelu => gelu(sum),
+        // On some backends burn's own `gelu` has the gradient of the tanh form.
+        Activation::Gelu => ((sum.clone() * FRAC_1_SQRT_2).erf() + 1.0) * sum * 0.5,
     }
 }
 
