@@ -7,12 +7,13 @@ mod job;
 mod models;
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use lenc_shared::Params;
 use lenc_shared::cost::Cost;
 
+use crate::tools::{root, work_folder};
 use cores::{CORES, Core};
 use job::{Job, Run};
 use models::Model;
@@ -42,7 +43,7 @@ struct Measured {
 
 /// Prints the figures, and fails if a goal is missed.
 pub fn run(arguments: &[&str]) -> Result<()> {
-    let work = work_folder()?;
+    let work = work_folder("bench-device")?;
     let (folder, sets) = match arguments {
         [] => (work.join("models"), arguments),
         [folder, sets @ ..] => (std::path::absolute(folder)?, sets),
@@ -71,7 +72,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
 /// Holds the tuned kernels against their portable twins, in QEMU.
 pub fn test_kernels() -> Result<()> {
     for core in &CORES {
-        core.build(&work_folder()?, &["twins"], None)
+        core.build(&work_folder("bench-device")?, &["twins"], None)
             .and_then(|built| core.emulate(&built.join("twins")))
             .with_context(|| format!("the {} kernels differ from their twins", core.name))?;
     }
@@ -212,20 +213,9 @@ impl Table {
     }
 }
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
-
 /// A file in the folder of reference material that lies beside the repository.
 fn reference(path: &str) -> Result<PathBuf> {
     let path = root().join("../shared").join(path);
     ensure!(path.exists(), "the benchmark needs {}", path.display());
     Ok(path)
-}
-
-fn work_folder() -> Result<PathBuf> {
-    let target = env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
-    let folder = std::path::absolute(target)?.join("bench-device");
-    fs::create_dir_all(&folder)?;
-    Ok(folder)
 }

@@ -3,11 +3,13 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+
+use crate::tools::{output, python_with, root, work_folder};
 
 /// Names a Python that already has the peers.
 const PYTHON_VARIABLE: &str = "LENC_BENCH_PYTHON";
@@ -50,10 +52,7 @@ struct Timing {
 
 /// Prints the comparison, and fails if a goal is missed.
 pub fn run() -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let target = env::var_os("CARGO_TARGET_DIR").map_or(root.join("target"), PathBuf::from);
-    let folder = std::path::absolute(target)?.join("bench-host");
-    fs::create_dir_all(&folder)?;
+    let (root, folder) = (root(), work_folder("bench-host")?);
     let python = python_with_peers(&folder)?;
     let mut thread_counts = vec![1, std::thread::available_parallelism()?.get()];
     thread_counts.dedup();
@@ -143,42 +142,6 @@ fn python_with_peers(folder: &Path) -> Result<PathBuf> {
     if let Some(python) = env::var_os(PYTHON_VARIABLE) {
         return Ok(python.into());
     }
-    let environment = folder.join("venv");
-    let python = environment.join(if cfg!(windows) {
-        "Scripts/python.exe"
-    } else {
-        "bin/python"
-    });
-    let installed = environment.join("peers.txt");
-    if fs::read_to_string(&installed).ok() != Some(PEERS.join("\n")) {
-        eprintln!(
-            "Installing {} into {}; set {PYTHON_VARIABLE} to use a Python that has them",
-            PEERS.join(", "),
-            environment.display()
-        );
-        output(
-            Command::new("python3")
-                .args(["-m", "venv"])
-                .arg(&environment),
-        )?;
-        output(
-            Command::new(&python)
-                .args(["-m", "pip", "install", "--quiet"])
-                .args(PEERS),
-        )?;
-        fs::write(installed, PEERS.join("\n"))?;
-    }
-    Ok(python)
-}
-
-pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let program = command.get_program().display().to_string();
-    let result = command.stderr(Stdio::inherit()).output();
-    let result = result.with_context(|| format!("cannot start {program}"))?;
-    ensure!(
-        result.status.success(),
-        "{program} failed ({})",
-        result.status
-    );
-    Ok(result.stdout)
+    eprintln!("Set {PYTHON_VARIABLE} to use a Python that already has the peers");
+    python_with(&PEERS, folder)
 }

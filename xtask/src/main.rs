@@ -2,14 +2,17 @@
 
 mod bench_device;
 mod bench_host;
+mod prerequisites;
+mod test;
+mod tools;
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match words[..] {
         ["bench", "device", ref rest @ ..] => bench_device::run(rest),
-        ["test", "kernels"] => bench_device::test_kernels(),
+        ["test", ref steps @ ..] => test::run_steps(steps),
         ["bench", "host"] => bench_host::run(),
-        _ => anyhow::bail!("usage: cargo xtask test | bench host | bench device"),
+        _ => anyhow::bail!("usage: cargo xtask test [STEP]... | bench host | bench device"),
     }
 }

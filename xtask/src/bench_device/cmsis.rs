@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::cores::CORES;
 use super::root;
-use crate::bench_host::output;
+use crate::tools::output;
 
 const VERSION: &str = "1.10.3";
 const SOURCES: [&str; 10] = [

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
 
 use super::{reference, root};
-use crate::bench_host::output;
+use crate::tools::output;
 
 /// A processor, as each tool names it.
 pub struct Core {

@@ -11,7 +11,7 @@ use lenc_shared::cost::Activity;
 use safetensors::SafeTensors;
 
 use super::{job, reference, root};
-use crate::bench_host::output;
+use crate::tools::output;
 
 pub struct Model {
     pub set: String,
