@@ -49,14 +49,12 @@ pub struct Counts {
 
 /// Turns samples into packets.
 pub struct Encoder<'a, S = Params<'a>> {
-    source: S,
     settings: Settings,
     /// What [`divide`] divides.
     memory: &'a mut [u32],
     /// Whether the window cannot go through the matrix.
     unusual: bool,
     guard: Guard,
-    packer: Packer,
     pacing: Pacing,
     /// The number of the window being filled, and the row and channel of its next sample.
     number: u32,
@@ -69,6 +67,8 @@ pub struct Encoder<'a, S = Params<'a>> {
     predictable: bool,
     chain: Chain,
     counts: Counts,
+    packer: Packer<'a>,
+    source: S,
 }
 
 /// The windows since the last point at which a reader can join.
@@ -95,8 +95,14 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
         let memory = memory.get_mut(..source.params().memory_words());
         let memory = memory.ok_or(SetupError::Memory)?;
         memory.fill(0);
+        let (memory, wire) = memory.split_at_mut(source.params().state_words());
+        let wire = bytemuck::cast_slice_mut(wire).first_chunk_mut();
         Ok(Self {
-            packer: Packer::new(source.params(), packet_bytes),
+            packer: Packer::new(
+                source.params(),
+                packet_bytes,
+                wire.ok_or(SetupError::Memory)?,
+            ),
             source,
             settings,
             memory,
@@ -359,7 +365,7 @@ pub(crate) fn divide<'a>(
     memory: &'a mut [u32],
     unusual: &'a mut bool,
 ) -> Option<(Window<'a>, &'a mut [i32], Predictor<'a>)> {
-    let mut memory = memory.get_mut(..params.memory_words())?;
+    let mut memory = memory.get_mut(..params.state_words())?;
     let window = Window::new(memory.split_off_mut(..params.window_words())?, unusual);
     let latents = bytemuck::cast_slice_mut(memory.split_off_mut(..params.product_words())?);
     Some((window, latents, Predictor::new(params, memory)?))

@@ -4,7 +4,7 @@
 //! matrix's rows, and what quantising moved. The device bounds both without reconstructing.
 
 use crate::kernel::STRIP_COLUMNS;
-use crate::kernel::native::{energy, triangle_energy};
+use crate::kernel::native::{energy, has_bend, triangle_energy, unsigned_product};
 use crate::params::Params;
 use crate::quantiser::Level;
 
@@ -39,7 +39,7 @@ impl Guard {
         level: Level,
     ) -> Option<Self> {
         let header = params.header;
-        let moved = (u64::from(moved) * u64::from(header.error_gain)) >> 16;
+        let moved = unsigned_product(moved, header.error_gain) >> 16;
         let error = u32::try_from(level.shrink_energy(missed) + moved).ok()?;
         let debt = self.debt.saturating_add(error);
         let debt = debt.saturating_sub(header.mean_error);
@@ -52,28 +52,29 @@ impl Guard {
 }
 
 /// Looks along time or, in a window too short for that, along the frame.
+#[inline(always)]
 fn has_spike(params: &Params, x: &[i16], height: u32) -> bool {
-    let (rows, channels) = (params.rows(), params.channels.len());
     let (row_stride, channel_stride) = params.strides();
-    let (lines, line_stride, length, stride) = match rows {
-        ..3 => (rows, row_stride, channels, channel_stride),
-        _ => (channels, channel_stride, rows, row_stride),
+    let (length, stride) = match params.rows() {
+        ..3 => (params.channels.len(), channel_stride),
+        rows => (rows, row_stride),
     };
-    let value = |at: usize| x.get(at).copied().map_or(0, i32::from);
-    length > 1
-        && (0..lines).any(|line| {
-            let mut at = line * line_stride;
-            let mut here = value(at);
-            // Mirrored at both ends, where a sample has one neighbour.
-            let mut rise = here - value(at + stride);
-            for _ in 1..length {
-                at += stride;
-                let next = value(at);
-                if (next - here).abs_diff(rise) > height {
-                    return true;
-                }
-                (here, rise) = (next, next - here);
-            }
-            2 * rise.unsigned_abs() > height
-        })
+    // A block is one line, or all lines if they are interleaved.
+    let mut rest = x.get(..params.values()).unwrap_or_default();
+    while length > 1
+        && let Some(block @ [_, ..]) = rest.split_off(..length * stride)
+    {
+        // Mirrored at both ends, where a sample has one neighbour.
+        let steep = |from: usize| {
+            let ends = block.get(from..).unwrap_or_default();
+            let mut pairs = ends
+                .iter()
+                .zip(ends.get(stride..2 * stride).unwrap_or_default());
+            pairs.any(|(&a, &b)| 2 * u32::from(a.abs_diff(b)) > height)
+        };
+        if steep(0) || steep((length - 2) * stride) || has_bend(block, stride, height) {
+            return true;
+        }
+    }
+    false
 }

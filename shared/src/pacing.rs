@@ -1,6 +1,7 @@
 //! Divides time into slots, each of which ends a packet and may have a byte budget.
 
 use crate::Settings;
+use crate::kernel::native::quotient;
 use crate::quantiser::Level;
 
 /// What a slot costs before its first window: a packet's framing, a level and an end.
@@ -50,11 +51,8 @@ impl Pacing {
     fn due_later(&self, settings: &Settings) -> u32 {
         let windows = settings.slot_windows.max(1);
         let later = windows.saturating_sub(self.windows_done + 1);
-        let sixteenths = settings
-            .slot_bytes
-            .saturating_sub(OPENING_BYTES)
-            .saturating_mul(16)
-            / windows;
+        let bytes = settings.slot_bytes.saturating_sub(OPENING_BYTES);
+        let sixteenths = quotient(bytes.saturating_mul(16), windows);
         sixteenths * later / 16
     }
 

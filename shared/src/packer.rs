@@ -1,21 +1,23 @@
 //! Cuts the range coder's bytes into packets.
 
+use crate::kernel::native::quotient;
 use crate::mode::{Mode, Syntax};
-use crate::packet::{Link, MAX_PACKET_BYTES, Packet, Place, WINDOW_BITS};
+use crate::packet::{Link, MAX_PACKET_BYTES, PAYLOAD_START, Place, WINDOW_BITS};
 use crate::params::Params;
-use crate::range::{Coder, RangeWriter, Settled};
+use crate::range::{Coder, Interval, RangeWriter};
 
 /// Takes one packet's bytes for the wire. It returns `false`, at once, if it has no room for all
 /// of them; the packet is then dropped and counted.
 pub type Sink<'a> = dyn FnMut(&[u8]) -> bool + 'a;
 
 /// The packet being filled.
-pub(crate) struct Outbox {
+pub(crate) struct Outbox<'a> {
     encoder: u32,
     link: Link,
+    /// The most bytes of payload, and how many there are.
     capacity: usize,
+    filled: usize,
     place: Place,
-    payload: heapless::Vec<u8, { MAX_PACKET_BYTES - Link::Packet.overhead() }, u8>,
     /// Whether a full packet may leave to make room. If not, further bytes are only counted.
     pub spill: bool,
     /// Packets made, dropped ones included.
@@ -25,40 +27,35 @@ pub(crate) struct Outbox {
     pub bytes: u32,
     /// Payload bytes of the open segment that have left.
     left: u32,
+    wire: &'a mut [u8; MAX_PACKET_BYTES],
 }
 
-impl Outbox {
-    #[inline(never)]
-    fn put(&mut self, bytes: Settled, sink: &mut Sink) {
-        let mut byte = bytes.first;
-        for _ in 0..bytes.count {
-            if self.payload.len() >= self.capacity {
-                if !self.spill {
-                    return;
-                }
-                self.send(sink);
+impl Outbox<'_> {
+    #[inline(always)]
+    fn put(&mut self, byte: u8, sink: &mut Sink) {
+        if self.filled >= self.capacity {
+            if !self.spill {
+                return;
             }
-            // The capacity is within the buffer's.
-            let _ = self.payload.push(byte);
-            byte = bytes.others;
+            self.send(sink);
+        }
+        if let Some(slot) = self.wire.get_mut(PAYLOAD_START + self.filled) {
+            (*slot, self.filled) = (byte, self.filled + 1);
         }
     }
 
     #[inline(never)]
     fn send(&mut self, sink: &mut Sink) {
-        let packet = Packet {
-            encoder: self.encoder,
-            place: self.place,
-            payload: &self.payload,
-        };
-        if let Some(wire) = packet.to_wire(self.link, &mut [0; MAX_PACKET_BYTES]) {
+        let (place, filled) = (self.place, core::mem::take(&mut self.filled));
+        self.place = place.next(self.wire[PAYLOAD_START..].get(..filled).unwrap_or_default());
+        self.left += filled as u32;
+        if let Some(wire) = self.wire.get_mut(..filled + self.link.overhead())
+            && self.link.frame(self.encoder, place, wire).is_some()
+        {
             self.packets = self.packets.wrapping_add(1);
             self.bytes = self.bytes.wrapping_add(wire.len() as u32);
             self.dropped = self.dropped.wrapping_add((!sink(wire)).into());
         }
-        self.left += self.payload.len() as u32;
-        self.place = self.place.next(&self.payload);
-        self.payload.clear();
     }
 }
 
@@ -67,20 +64,21 @@ impl Outbox {
 pub(crate) struct Mark {
     coder: RangeWriter,
     syntax: Syntax,
-    payload: usize,
+    filled: usize,
 }
 
 /// The open segment.
-pub(crate) struct Packer {
+pub(crate) struct Packer<'a> {
     coder: RangeWriter,
     pub syntax: Syntax,
-    pub outbox: Outbox,
     /// Whether a window has been written to it for good.
     pub open: bool,
+    pub outbox: Outbox<'a>,
 }
 
-impl Packer {
-    pub fn new(params: &Params, packet_bytes: usize) -> Self {
+impl<'m> Packer<'m> {
+    #[inline(always)]
+    pub fn new(params: &Params, packet_bytes: usize, wire: &'m mut [u8; MAX_PACKET_BYTES]) -> Self {
         let link = params.link();
         Self {
             coder: RangeWriter::NEW,
@@ -91,7 +89,8 @@ impl Packer {
                 link,
                 capacity: packet_bytes - link.overhead(),
                 place: Place::Start { boot: 0, window: 0 },
-                payload: heapless::Vec::new(),
+                filled: 0,
+                wire,
                 spill: false,
                 packets: 0,
                 dropped: 0,
@@ -107,7 +106,7 @@ impl Packer {
         self.outbox.place = Place::Start { boot, window };
     }
 
-    pub fn writer<'a, 's>(&'a mut self, sink: &'a mut Sink<'s>) -> Writer<'a, 's> {
+    pub fn writer<'a, 's>(&'a mut self, sink: &'a mut Sink<'s>) -> Writer<'a, 'm, 's> {
         Writer { packer: self, sink }
     }
 
@@ -115,13 +114,13 @@ impl Packer {
         Mark {
             coder: self.coder,
             syntax: self.syntax,
-            payload: self.outbox.payload.len(),
+            filled: self.outbox.filled,
         }
     }
 
     pub fn rewind(&mut self, mark: Mark) {
         (self.coder, self.syntax) = (mark.coder, mark.syntax);
-        self.outbox.payload.truncate(mark.payload);
+        self.outbox.filled = mark.filled;
     }
 
     /// Whether the segment, closed now, would end in the packet being filled.
@@ -140,7 +139,7 @@ impl Packer {
             ..
         } = self.outbox;
         let payload = self.closed_length(params) - left;
-        let packets = payload.div_ceil(capacity.max(1) as u32);
+        let packets = quotient(payload + capacity as u32 - 1, capacity as u32);
         bytes.wrapping_add(payload + packets * link.overhead() as u32)
     }
 
@@ -166,55 +165,95 @@ impl Packer {
 }
 
 /// Codes into the open segment.
-pub(crate) struct Writer<'a, 's> {
-    packer: &'a mut Packer,
+pub(crate) struct Writer<'a, 'm, 's> {
+    packer: &'a mut Packer<'m>,
     sink: &'a mut Sink<'s>,
 }
 
-impl Writer<'_, '_> {
-    /// Class 0 of any table that starts with these odds: most symbols, so without a call.
+impl<'a, 'm, 's> Writer<'a, 'm, 's> {
+    /// Lends `work` a coder that makes no call until a byte is due.
     #[inline(always)]
-    pub fn first_class(&mut self, above: u16) {
-        self.packer.coder.class(&[above], 0);
-        self.widen();
-    }
-
-    #[inline(always)]
-    fn widen(&mut self) {
-        while self.packer.coder.is_narrow() {
-            self.shift();
-        }
+    pub fn in_registers(&mut self, work: impl FnOnce(&mut Burst<'_, 'a, 'm, 's>)) {
+        let interval = self.packer.coder.interval;
+        let mut burst = Burst {
+            interval,
+            writer: self,
+        };
+        work(&mut burst);
+        self.packer.coder.interval = burst.interval;
     }
 
     #[inline(never)]
-    fn shift(&mut self) {
-        let settled = self.packer.coder.shift();
-        self.packer.outbox.put(settled, self.sink);
+    fn widen(&mut self) {
+        let Packer { coder, outbox, .. } = self.packer;
+        while coder.interval.is_narrow() {
+            coder.shift(|byte| outbox.put(byte, self.sink));
+        }
     }
 
     #[inline(never)]
     fn end(&mut self, params: &Params) {
         self.class(self.packer.syntax.odds(params), Mode::End as usize);
-        for _ in 0..self.packer.coder.finish() {
-            self.shift();
-        }
-        let settled = self.packer.coder.release();
-        self.packer.outbox.put(settled, self.sink);
+        self.packer.coder.finish();
+        self.widen();
+        let Packer { coder, outbox, .. } = self.packer;
+        coder.release(|byte| outbox.put(byte, self.sink));
     }
 }
 
-impl Coder for Writer<'_, '_> {
+impl Coder for Writer<'_, '_, '_> {
     #[inline(never)]
     fn class(&mut self, above: &[u16], class: usize) -> usize {
-        self.packer.coder.class(above, class);
-        self.widen();
+        self.in_registers(|burst| _ = burst.class(above, class));
         class
     }
 
     #[inline(never)]
     fn few_bits(&mut self, value: u32, count: u32) -> u32 {
         let value = value & ((1 << count) - 1);
-        self.packer.coder.bits(value, count);
+        self.in_registers(|burst| _ = burst.few_bits(value, count));
+        value
+    }
+}
+
+/// A [`Writer`] with its own copy of the interval.
+pub(crate) struct Burst<'b, 'a, 'm, 's> {
+    interval: Interval,
+    writer: &'b mut Writer<'a, 'm, 's>,
+}
+
+impl Burst<'_, '_, '_, '_> {
+    /// Goes back to the writer for something rare.
+    #[inline(always)]
+    pub fn aside(&mut self, work: impl FnOnce(&mut Writer)) {
+        self.writer.packer.coder.interval = self.interval;
+        work(self.writer);
+        self.interval = self.writer.packer.coder.interval;
+    }
+
+    #[inline(always)]
+    fn widen(&mut self) {
+        if self.interval.is_narrow() {
+            core::hint::cold_path();
+            self.aside(|writer| writer.widen());
+        }
+    }
+}
+
+impl Coder for Burst<'_, '_, '_, '_> {
+    #[inline(always)]
+    fn class(&mut self, above: &[u16], class: usize) -> usize {
+        self.interval
+            .class(above, class, &mut self.writer.packer.coder.carry);
+        self.widen();
+        class
+    }
+
+    #[inline(always)]
+    fn few_bits(&mut self, value: u32, count: u32) -> u32 {
+        let value = value & ((1 << count) - 1);
+        self.interval
+            .bits(value, count, &mut self.writer.packer.coder.carry);
         self.widen();
         value
     }

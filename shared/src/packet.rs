@@ -12,7 +12,9 @@ pub const MAX_SEGMENT_WINDOWS: u32 = 1024;
 pub const WINDOW_BITS: u32 = 23;
 /// A continuation carries this many bits of its segment's window number.
 const CONTINUATION_WINDOW_BITS: u32 = 20;
-pub(crate) const HEADER_BYTES: usize = 6;
+const HEADER_BYTES: usize = 6;
+/// Where the payload lies in a packet on either link.
+pub(crate) const PAYLOAD_START: usize = 1 + HEADER_BYTES;
 const CHECK_BYTES: usize = 4;
 const PART_BITS: u32 = 11;
 
@@ -48,6 +50,35 @@ impl Link {
             Self::Bytes => HEADER_BYTES + CHECK_BYTES + 2,
             Self::Packet => HEADER_BYTES + 1,
         }
+    }
+
+    /// Makes a packet in place, around the payload that lies in `wire` from [`PAYLOAD_START`] on.
+    #[inline]
+    pub(crate) fn frame(self, encoder: u32, place: Place, wire: &mut [u8]) -> Option<()> {
+        let length = wire.len() as u8;
+        let (first, body) = wire.split_first_mut()?;
+        let header = Header {
+            encoder: encoder as u16,
+            place: place.to_word(),
+        };
+        postcard::to_slice(&header, body.first_chunk_mut::<HEADER_BYTES>()?).ok()?;
+        *first = length;
+        if self == Self::Bytes {
+            let (delimiter, body) = body.split_last_mut()?;
+            let (message, check) = body.split_last_chunk_mut()?;
+            let sum = message.iter().copied().fold(u32::MAX, add_to_check);
+            (*check, *delimiter) = ((!sum ^ (encoder >> 16)).to_le_bytes(), 0);
+            // COBS, for under 254 bytes: each zero becomes the distance to the next.
+            let mut distance = 1;
+            for byte in body.iter_mut().rev() {
+                if *byte == 0 {
+                    *byte = core::mem::take(&mut distance);
+                }
+                distance += 1;
+            }
+            *first = distance;
+        }
+        Some(())
     }
 
     /// The id of the encoder with these parameters. Without a CRC only 16 bits of it travel.
@@ -154,36 +185,9 @@ impl<'a> Packet<'a> {
         link: Link,
         wire: &'w mut [u8; MAX_PACKET_BYTES],
     ) -> Option<&'w [u8]> {
-        let message = Header {
-            encoder: self.encoder as u16,
-            place: self.place.to_word(),
-        };
-        let mut header = [0; HEADER_BYTES];
-        postcard::to_slice(&message, &mut header).ok()?;
-        let length = self.payload.len() + link.overhead();
-        let wire = wire.get_mut(..length)?;
-        match link {
-            Link::Bytes => {
-                let mut check = u32::MAX;
-                for part in [&header, self.payload] {
-                    check = part.iter().copied().fold(check, add_to_check);
-                }
-                let check = (!check ^ (self.encoder >> 16)).to_le_bytes();
-                let (delimiter, body) = wire.split_last_mut()?;
-                *delimiter = 0;
-                let mut stuffer = cobs::CobsEncoder::new(body);
-                for part in [&header, self.payload, &check] {
-                    stuffer.push(part).ok()?;
-                }
-                stuffer.finalize();
-            }
-            Link::Packet => {
-                let bytes = header.iter().chain(self.payload).copied();
-                for (slot, byte) in wire.iter_mut().zip([length as u8].into_iter().chain(bytes)) {
-                    *slot = byte;
-                }
-            }
-        }
+        let wire = wire.get_mut(..self.payload.len() + link.overhead())?;
+        wire[PAYLOAD_START..][..self.payload.len()].copy_from_slice(self.payload);
+        link.frame(self.encoder, self.place, wire)?;
         Some(wire)
     }
 

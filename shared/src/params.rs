@@ -9,6 +9,7 @@ pub use records::{
 };
 
 use crate::kernel::STRIP_COLUMNS;
+use crate::packet::MAX_PACKET_BYTES;
 use bytemuck::Pod;
 
 /// A view of an encoder's parameters. In the array, each field is a byte count and its bytes.
@@ -141,6 +142,11 @@ impl<'a> Params<'a> {
 
     /// Words of working memory that an [`crate::Encoder`] needs.
     pub fn memory_words(&self) -> usize {
+        self.state_words() + MAX_PACKET_BYTES.div_ceil(4)
+    }
+
+    /// Those of them that do not hold the packet.
+    pub(crate) fn state_words(&self) -> usize {
         self.window_words() + self.product_words() + self.predictor_words()
     }
 

@@ -3,6 +3,7 @@
 //! A line of samples is sent coarse to fine. Each is interpolated from neighbours that the reader
 //! already has, and its difference is quantised, so errors never add up.
 
+use crate::kernel::native::quotient;
 use crate::params::Params;
 use crate::quantiser::Level;
 use crate::range::Coder;
@@ -61,10 +62,10 @@ impl Line {
         while index < self.length {
             let (guess, slope) = self.interpolate(window, index, gap);
             // Coarse samples serve many others, and are worth a finer step.
-            let step = (finest_step - finest_step / 4 * gap.min(4).ilog2()).max(1);
+            let step = (finest_step - finest_step / 4 * (gap as u32 / 2).min(2)).max(1);
             let difference = self.value(window, index) - guess;
-            let magnitude = (difference.unsigned_abs() + step / 16 * 5 + step % 16 * 5 / 16) / step;
-            let expected = 1 + recent * 5 / 8 + (slope / step).min(1 << 20) * 6;
+            let magnitude = quotient(difference.unsigned_abs() + step * 5 / 16, step);
+            let expected = 1 + recent * 5 / 8 + quotient(slope, step).min(1 << 20) * 6;
             let magnitude = code_magnitude(coder, magnitude, expected);
             let negative = magnitude > 0 && coder.few_bits((difference < 0).into(), 1) == 1;
             let size = magnitude.wrapping_mul(step) as i32;
@@ -116,7 +117,7 @@ fn code_magnitude(coder: &mut impl Coder, magnitude: u32, expected: u32) -> u32 
     let mut mean = expected >> raw;
     let mut high = 0;
     while high < UNARY_LIMIT {
-        let odds = ((mean << 16) / (mean + ONE)) as u16;
+        let odds = quotient(mean << 16, mean + ONE) as u16;
         if coder.class(&[odds, 0], (magnitude >> raw > high).into()) == 0 {
             return high << raw | coder.bits(magnitude, raw);
         }

@@ -57,8 +57,13 @@ pub struct Expectation<'a> {
 impl Expectation<'_> {
     /// The latent that `symbol` stands for.
     pub fn restore(&self, symbol: i32, level: Level) -> i32 {
-        let size = level.widen(self.table.restore(symbol.unsigned_abs())) as i32;
-        match symbol < 0 {
+        self.away(symbol.unsigned_abs(), symbol < 0, level)
+    }
+
+    #[inline(always)]
+    fn away(&self, magnitude: u32, negative: bool, level: Level) -> i32 {
+        let size = level.widen(self.table.restore(magnitude)) as i32;
+        match negative {
             true => self.mean.wrapping_sub(size),
             false => self.mean.wrapping_add(size),
         }
@@ -110,6 +115,21 @@ impl<'a> Predictor<'a> {
         level: Level,
         mut choose: impl FnMut(&Expectation) -> i32,
     ) {
+        self.walk(params, key, level, |expected| match choose(expected) {
+            0 => None,
+            symbol => Some((symbol.unsigned_abs(), symbol < 0)),
+        });
+    }
+
+    /// The same, with a symbol other than zero as its magnitude and whether it is negative.
+    #[inline(always)]
+    pub(crate) fn walk(
+        &mut self,
+        params: &Params,
+        key: bool,
+        level: Level,
+        mut choose: impl FnMut(&Expectation) -> Option<(u32, bool)>,
+    ) {
         self.begin(params, key);
         let (count, units) = (params.latents.len(), self.hidden.len());
         let (mut rules, mut taps, mut neighbours) = (params.rules, params.taps, params.neighbours);
@@ -142,10 +162,8 @@ impl<'a> Predictor<'a> {
             } else {
                 let mut expected =
                     base_magnitude(rule.base) + ((activity * u32::from(rule.activity)) >> 8);
-                for neighbour in neighbours
-                    .split_off(..rule.neighbours.into())
-                    .unwrap_or_default()
-                {
+                let own = neighbours.split_off(..rule.neighbours.into());
+                for neighbour in own.unwrap_or_default() {
                     if let Some(&magnitude) = self.magnitudes.get(neighbour.latent()) {
                         expected += u32::from(magnitude) * u32::from(neighbour.weight);
                     }
@@ -164,14 +182,13 @@ impl<'a> Predictor<'a> {
                 table,
                 table_index,
             };
-            let symbol = choose(&expectation);
             let (mut value, mut magnitude) = (mean, 0);
-            if symbol != 0 {
-                value = expectation.restore(symbol, level);
-                let size = level.widen(symbol.unsigned_abs());
+            if let Some((size, negative)) = choose(&expectation) {
+                value = expectation.away(size, negative, level);
+                let size = level.widen(size);
                 magnitude = compand(size);
                 let size = size.min(HIDDEN_SYMBOL_LIMIT as u32) as i8;
-                let symbol = if symbol < 0 { -size } else { size };
+                let symbol = if negative { -size } else { size };
                 let vectors = after(vectors, 2 * units);
                 add_weighted(self.hidden, vectors, symbol, (magnitude >> 2) as i8);
             }
@@ -200,8 +217,9 @@ impl<'a> Predictor<'a> {
             let pairs = self.carried.as_chunks_mut::<2>().0.iter_mut();
             for (units, bias) in pairs.zip(bias.as_chunks::<2>().0) {
                 let rows = carry.split_off(..2 * self.hidden.len()).unwrap_or_default();
-                let dots = rectified_dots(rows, self.hidden);
-                *units = [0, 1].map(|i| saturate(i32::from(bias[i]) + (dots[i] >> 6)));
+                let [first, second] = rectified_dots(rows, self.hidden);
+                let unit = |bias: i16, dot: i32| saturate(i32::from(bias) + (dot >> 6));
+                *units = [unit(bias[0], first), unit(bias[1], second)];
             }
             state = self.carried;
         }

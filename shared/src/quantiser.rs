@@ -1,5 +1,6 @@
 //! The dead-zone quantiser, and how its symbols are written.
 
+use crate::kernel::native::quotient;
 use crate::params::{CLASSES, Table};
 use crate::range::Coder;
 
@@ -50,7 +51,7 @@ impl Level {
     pub(crate) fn shrink(self, length: u32) -> u32 {
         match self.0 {
             0 => length,
-            _ => length.saturating_mul(2) / self.halves().max(1),
+            _ => quotient(length.saturating_mul(2), self.halves()),
         }
     }
 

@@ -32,12 +32,48 @@ fn interval(range: u32, above: &[u16], class: usize) -> (u32, u32) {
     (start, end.wrapping_sub(start))
 }
 
+/// The part of the writer's state that every symbol changes, and that can stay in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Interval {
+    low: u32,
+    range: u32,
+}
+
+impl Interval {
+    /// Narrows it to a class. [`RangeWriter::shift`] must follow for as long as [`Self::is_narrow`].
+    #[inline(always)]
+    pub fn class(&mut self, above: &[u16], class: usize, carry: &mut bool) {
+        let (start, width) = interval(self.range, above, class);
+        self.narrow(start, width, carry);
+    }
+
+    /// The same for a `value` of `count` bits.
+    #[inline(always)]
+    pub fn bits(&mut self, value: u32, count: u32, carry: &mut bool) {
+        let width = self.range >> count;
+        self.narrow(width * value, width, carry);
+    }
+
+    #[inline(always)]
+    fn narrow(&mut self, start: u32, width: u32, carry: &mut bool) {
+        let (low, carried) = self.low.overflowing_add(start);
+        (self.low, self.range) = (low, width);
+        if carried {
+            *carry = true;
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_narrow(&self) -> bool {
+        self.range < TOP
+    }
+}
+
 /// The writer's state, which can be copied to go back to.
 #[derive(Clone, Copy)]
 pub(crate) struct RangeWriter {
-    low: u32,
-    carry: bool,
-    range: u32,
+    pub interval: Interval,
+    pub carry: bool,
     /// The first of the bytes that a carry could still change. The others are 0xff.
     held: u8,
     held_count: u32,
@@ -47,91 +83,55 @@ pub(crate) struct RangeWriter {
 
 impl RangeWriter {
     pub const NEW: Self = Self {
-        low: 0,
+        interval: Interval {
+            low: 0,
+            range: u32::MAX,
+        },
         carry: false,
-        range: u32::MAX,
         held: 0,
         held_count: 0,
         length: 0,
     };
 
-    /// The most bytes that one more class and the bytes of [`Self::finish`] add.
+    /// The most bytes that one more class and [`Self::finish`] add.
     pub const CLOSING_BYTES: u32 = 4;
 
-    /// Call [`Self::shift`] afterwards, for as long as [`Self::is_narrow`].
-    #[inline(always)]
-    pub fn class(&mut self, above: &[u16], class: usize) {
-        let (start, width) = interval(self.range, above, class);
-        self.narrow(start, width);
-    }
-
-    #[inline(always)]
-    pub fn bits(&mut self, value: u32, count: u32) {
-        let width = self.range >> count;
-        self.narrow(width * value, width);
-    }
-
-    /// Chooses the fewest bytes that fix every symbol whatever follows them. Returns how many
-    /// calls of [`Self::shift`] remain, before one of [`Self::release`].
-    pub fn finish(&mut self) -> u32 {
-        let to_edge = |block: u32| self.low.wrapping_neg() & (block - 1);
-        let (bytes, block) = match to_edge(TOP) + TOP <= self.range {
-            true => (1, TOP),
-            false => (2, TOP >> 8),
+    /// Narrows the interval so that shifting gives the fewest bytes that fix every symbol whatever
+    /// follows them. [`Self::release`] comes last.
+    pub fn finish(&mut self) {
+        let to_edge = |block: u32| self.interval.low.wrapping_neg() & (block - 1);
+        let block = match to_edge(TOP) + TOP <= self.interval.range {
+            true => TOP,
+            false => TOP >> 8,
         };
-        self.narrow(to_edge(block), 0);
-        bytes
+        self.interval
+            .narrow(to_edge(block), block - 1, &mut self.carry);
     }
 
+    /// Moves a byte out of the interval, and emits those that can no longer change.
     #[inline(always)]
-    fn narrow(&mut self, start: u32, width: u32) {
-        let (low, carry) = self.low.overflowing_add(start);
-        (self.low, self.range) = (low, width);
-        if carry {
-            self.carry = true;
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_narrow(&self) -> bool {
-        self.range < TOP
-    }
-
-    /// Moves a byte out of the interval. Returns the bytes that can no longer change.
-    #[inline(always)]
-    pub fn shift(&mut self) -> Settled {
-        let byte = (self.low >> 24) as u8;
-        let mut settled = Settled::default();
+    pub fn shift(&mut self, emit: impl FnMut(u8)) {
+        let Interval { low, range } = self.interval;
+        let byte = (low >> 24) as u8;
+        // Odds that pass their check never leave an empty range. Others must not hang the device.
+        (self.interval.low, self.interval.range) = (low << 8, range.max(1) << 8);
+        self.length += 1;
         if byte != 0xff || self.carry || self.held_count == 0 {
-            settled = self.release();
+            self.release(emit);
             self.held = byte;
         }
         self.held_count += 1;
-        self.length += 1;
-        self.low <<= 8;
-        // Odds that pass their check never leave an empty range. Others must not hang the device.
-        self.range = self.range.max(1) << 8;
-        settled
     }
 
-    /// Gives up the held bytes.
     #[inline(always)]
-    pub fn release(&mut self) -> Settled {
+    pub fn release(&mut self, mut emit: impl FnMut(u8)) {
         let carry = u8::from(core::mem::take(&mut self.carry));
-        Settled {
-            first: self.held.wrapping_add(carry),
-            others: carry.wrapping_sub(1),
-            count: core::mem::take(&mut self.held_count),
+        let mut byte = self.held;
+        for _ in 0..core::mem::take(&mut self.held_count) {
+            emit(byte.wrapping_add(carry));
+            byte = 0xff;
         }
     }
-}
-
-/// `count` bytes of output, of which all but the first are equal.
-#[derive(Default)]
-pub(crate) struct Settled {
-    pub first: u8,
-    pub others: u8,
-    pub count: u32,
 }
 
 /// The reader's state between windows.

@@ -62,7 +62,7 @@ pub struct WindowReader<'a> {
 impl<'a> WindowReader<'a> {
     /// Words of memory that a reader needs. They start as zeros, and hold its state between calls.
     pub fn memory_words(params: &Params) -> usize {
-        params.memory_words() + params.predictor_words()
+        params.state_words() + params.predictor_words()
     }
 
     /// A reader that works in `memory`, and goes on from the state that it finds there.
@@ -86,7 +86,7 @@ impl<'a> WindowReader<'a> {
         values: &mut [i32],
     ) -> Outcome {
         let params = &self.params;
-        let (working, saved) = self.memory.split_at_mut(params.memory_words());
+        let (working, saved) = self.memory.split_at_mut(params.state_words());
         let state = working.len() - saved.len();
         saved.copy_from_slice(&working[state..]);
         let mut coder = RangeReader::resume(cursor.range, bytes);

@@ -27,45 +27,58 @@ pub(crate) fn choose(
     let key = !predictable || (scaled && predictor.change(params, words) > limit);
 
     let mut moved = 0u32;
-    predictor.window(params, key, level, |expected| {
-        let Some(word) = words.get_mut(usize::from(expected.latent.source)) else {
-            return 0;
-        };
+    predictor.walk(params, key, level, |expected| {
+        let word = words.get_mut(usize::from(expected.latent.source))?;
         let latent = match scaled {
             true => *word,
             false => expected.latent.scale(*word),
         };
-        let size = level.shrink(latent.abs_diff(expected.mean));
-        let (mut symbol, mut error) = (0, size);
-        if size >= expected.table.dead_zone.into() {
-            let magnitude = expected.table.quantise(size);
-            error = size
-                .abs_diff(expected.table.restore(magnitude))
-                .min(1 << 11);
-            symbol = match latent < expected.mean {
-                true => -(magnitude as i32),
-                false => magnitude as i32,
+        let mut note = |error: u32| {
+            let weight = u32::from(expected.latent.error_weight) + 1;
+            let energy = (error * error * weight + 255) >> 8;
+            // Each adds at most 2^22.
+            moved = match params.latents.len() < 1 << 10 {
+                true => moved + energy,
+                false => moved.saturating_add(energy),
             };
+        };
+        let size = level.shrink(latent.abs_diff(expected.mean));
+        if size < expected.table.dead_zone.into() {
+            note(size);
+            *word = expected.table_index as i32;
+            return None;
         }
-        let weight = u32::from(expected.latent.error_weight) + 1;
-        moved = moved.saturating_add((error * error * weight + 255) >> 8);
+        let (magnitude, negative) = (expected.table.quantise(size), latent < expected.mean);
+        note(
+            size.abs_diff(expected.table.restore(magnitude))
+                .min(1 << 11),
+        );
+        let symbol = if negative {
+            -(magnitude as i32)
+        } else {
+            magnitude as i32
+        };
         *word = symbol << 8 | expected.table_index as i32;
-        symbol
+        Some((magnitude, negative))
     });
     (key, moved)
 }
 
 /// Writes the symbols that [`choose`] left.
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn write(coder: &mut Writer, params: &Params, words: &[i32]) {
-    for latent in params.latents {
-        if let Some(&word) = words.get(usize::from(latent.source))
-            && let Some(table) = params.tables.get(usize::from(word as u8))
-        {
-            match word >> 8 {
-                0 => coder.first_class(table.above[0]),
-                symbol => _ = table.code(coder, symbol),
+    coder.in_registers(|coder| {
+        for latent in params.latents {
+            if let Some(&word) = words.get(usize::from(latent.source))
+                && let Some(table) = params.tables.get(usize::from(word as u8))
+            {
+                // The compiler makes a short copy of the code for each of the common cases.
+                match word >> 8 {
+                    0 => _ = table.code(coder, 0),
+                    symbol if symbol.unsigned_abs() < 4 => _ = table.code(coder, symbol),
+                    symbol => coder.aside(|coder| _ = table.code(coder, symbol)),
+                }
             }
         }
-    }
+    });
 }

@@ -3,7 +3,7 @@
 //! Most instructions reach only r0 to r7, so sums and constants live in the high registers.
 #![allow(missing_docs)]
 
-pub use super::portable::{TAKEN_AT_ONCE, add_weighted, hidden_slot};
+pub use super::portable::{TAKEN_AT_ONCE, has_bend, hidden_slot};
 use super::{STRIP_COLUMNS, STRIP_ROWS, portable};
 use crate::params::Channel;
 use core::arch::{asm, naked_asm};
@@ -102,11 +102,29 @@ pub fn strip_products(
     sums: &mut [[i32; STRIP_ROWS]],
 ) {
     if !x.as_ptr().cast::<u32>().is_aligned() {
-        portable::strip_products(weights, x, sums);
+        unaligned_products(
+            weights.as_flattened(),
+            x.as_flattened(),
+            sums.as_flattened_mut(),
+        );
     } else if super::are_strips(weights, x, sums) {
         let sums = sums.as_mut_ptr_range();
         // SAFETY: there are strips and aligned columns, and a group of weights for each of both.
         unsafe { strips(weights.as_ptr(), x.as_ptr(), x.len(), sums.start, sums.end) }
+    }
+}
+
+/// Trained models start their strips at even columns, so this is written for size.
+#[inline(never)]
+fn unaligned_products(weights: &[u32], x: &[i16], sums: &mut [i32]) {
+    let bytes: &[i8] = bytemuck::cast_slice(weights);
+    for (row, sum) in sums.iter_mut().enumerate() {
+        let first = row / 4 * 4 * x.len() + (row & 2) * 2 + (row & 1);
+        let flip = (!row << 7) as i8;
+        *sum = x.iter().enumerate().fold(0, |sum, (column, &x)| {
+            let weight = bytes.get(first + column / 2 * 8 + column % 2 * 2);
+            sum.wrapping_add(i32::from(weight.map_or(0, |w| w ^ flip)) * i32::from(x))
+        });
     }
 }
 
@@ -251,35 +269,38 @@ unsafe extern "C" fn strips(
 
 #[inline]
 pub fn energy(x: &[[i16; STRIP_COLUMNS]]) -> u64 {
-    let (mut low, mut high) = (0u32, 0u32);
-    if x.is_empty() {
-        return 0;
+    if x.is_empty() || !x.as_ptr().cast::<u32>().is_aligned() {
+        return portable::energy(x);
     }
-    // SAFETY: it reads `x`, a group at a time.
+    let (mut low, mut high) = (0u32, 4 * x.len() as u32);
+    // SAFETY: it reads `x`, which is aligned, a group at a time.
     unsafe {
         asm!(
+            "mov r12, r0",
             "2:",
-            ".irp at, 0, 4, 8, 12",
-            r"ldrh {a}, [{x}, #\at]",
-            r"ldrh {b}, [{x}, #\at + 2]",
-            "sxth {a}, {a}",
-            "sxth {b}, {b}",
-            "muls {a}, {a}",
-            "muls {b}, {b}",
-            "adds {a}, {b}",
-            "adds {low}, {a}",
-            "bcc 3f",
-            "adds {high}, #1",
-            "3:",
+            ".rept 2",
+            "ldm {x}!, {{r0, r1}}",
+            ".irp pair, r0, r1",
+            r"sxth r2, \pair",
+            r"asrs \pair, #16",
+            "muls r2, r2",
+            r"muls \pair, \pair",
+            r"adds r2, \pair",
+            "adds {low}, r2",
+            r"sbcs \pair, \pair",
             ".endr",
-            "adds {x}, #16",
+            // Each is now its carry less one.
+            "adds r0, r1",
+            "add r12, r0",
+            ".endr",
             "cmp {x}, {end}",
             "bne 2b",
+            "mov r0, r12",
             x = inout(reg) x.as_ptr() => _,
             end = in(reg) x.as_ptr_range().end,
             low = inout(reg) low,
-            high = inout(reg) high,
-            a = out(reg) _, b = out(reg) _,
+            inout("r0") high,
+            out("r1") _, out("r2") _, out("r12") _,
             options(nostack, readonly, pure),
         );
     }
@@ -300,9 +321,7 @@ pub fn triangle_energy(mut triangle: &[i32], x: &[i32]) -> u64 {
             (dot, done) = (dot.wrapping_add(part), done + count);
         }
         let size = (dot.unsigned_abs() >> 24) as u32;
-        let (high, low) = (size >> 16, size & 0xffff);
-        let square = u64::from(high * high) << 32 | u64::from(low * low);
-        sum = sum.wrapping_add(square + (u64::from(high * low) << 17));
+        sum = sum.wrapping_add(unsigned_product(size, size));
         length += 1;
     }
     sum
@@ -419,4 +438,76 @@ pub fn wide_product(a: i32, b: i32) -> i64 {
     let second = a_low * b_high + (first & 0xffff);
     let high = a_high * b_high + (first >> 16) + (second >> 16);
     i64::from(high) << 32 | i64::from(a.wrapping_mul(b) as u32)
+}
+
+#[inline(always)]
+pub fn unsigned_product(a: u32, b: u32) -> u64 {
+    let (a_high, a_low, b_high, b_low) = (a >> 16, a & 0xffff, b >> 16, b & 0xffff);
+    let ends = u64::from(a_high * b_high) << 32 | u64::from(a_low * b_low);
+    ends + (u64::from(a_high * b_low) << 16) + (u64::from(a_low * b_high) << 16)
+}
+
+/// Long division, which is quick for a small quotient and a tenth the size of the library's.
+#[inline(never)]
+pub fn quotient(mut dividend: u32, mut divisor: u32) -> u32 {
+    let (mut quotient, mut bit) = (0, u32::from(divisor > 0));
+    while bit > 0 && divisor <= dividend >> 1 {
+        (divisor, bit) = (divisor << 1, bit << 1);
+    }
+    while bit > 0 {
+        if dividend >= divisor {
+            (dividend, quotient) = (dividend - divisor, quotient | bit);
+        }
+        (divisor, bit) = (divisor >> 1, bit >> 1);
+    }
+    quotient
+}
+
+#[inline(always)]
+pub fn add_weighted(hidden: &mut [i16], vectors: &[i8], a: i8, b: i8) {
+    if !super::are_two_vectors(vectors, hidden) {
+        return;
+    }
+    // SAFETY: it updates `hidden` and reads twice as many weights, two units at a time.
+    unsafe {
+        asm!(
+            "push {{r6, r7}}",
+            "adds r1, r2",
+            "adds r5, r1, r2",
+            "negs r2, r2",
+            "2:",
+            ".irp at, 0, 2",
+            "ldrsb r6, [r1, r2]",
+            "muls r6, r3",
+            "ldrsb r7, [r5, r2]",
+            "muls r7, r4",
+            "adds r6, r7",
+            r"ldrh r7, [r0, #\at]",
+            "sxth r7, r7",
+            "adds r6, r7",
+            "sxth r7, r6",
+            "cmp r7, r6",
+            "beq 3f",
+            // It wrapped, so the limit is on the side opposite to its sign now.
+            "movs r6, #1",
+            "lsls r6, #15",
+            "asrs r7, #31",
+            "eors r7, r6",
+            "3:",
+            r"strh r7, [r0, #\at]",
+            r".if \at",
+            "adds r0, #4",
+            ".endif",
+            "adds r2, #1",
+            ".endr",
+            "bne 2b",
+            "pop {{r6, r7}}",
+            inout("r1") vectors.as_ptr() => _,
+            inout("r2") hidden.len() => _,
+            inout("r0") hidden.as_mut_ptr() => _,
+            in("r3") i32::from(a),
+            in("r4") i32::from(b),
+            out("r5") _,
+        );
+    }
 }

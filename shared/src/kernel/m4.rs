@@ -3,8 +3,8 @@
 //! Loads come in runs, as all but the first of a run take one cycle.
 #![allow(missing_docs)]
 
-pub use super::portable::{TAKEN_AT_ONCE, wide_product};
-use super::{STRIP_COLUMNS, STRIP_ROWS};
+pub use super::portable::{TAKEN_AT_ONCE, quotient, unsigned_product, wide_product};
+use super::{STRIP_COLUMNS, STRIP_ROWS, portable};
 use crate::params::Channel;
 use core::arch::{asm, naked_asm};
 
@@ -276,10 +276,71 @@ unsafe extern "C" fn triangle_rows(end: *const i32, x: *const i32, length: usize
     )
 }
 
+/// Halved differences fit in halfwords. They rule out most windows, and the twin decides the rest.
+#[inline]
+pub fn has_bend(x: &[i16], stride: usize, height: u32) -> bool {
+    let count = x.len().saturating_sub(stride.saturating_mul(2)) / 4 * 4;
+    let mut excess = 0u32;
+    if count > 0 && height > 0 {
+        let limit = ((height - 1) / 2).min(0x3fff) * 0x1_0001;
+        // SAFETY: it reads `count` values, and those one and two strides after them.
+        unsafe {
+            asm!(
+                "2:",
+                ".rept 2",
+                "ldr {c}, [{x}, {stride}, lsl #2]",
+                "ldr {b}, [{x}, {stride}, lsl #1]",
+                "ldr {a}, [{x}], #4",
+                "shadd16 {a}, {a}, {c}",
+                "qsub16 {a}, {a}, {b}",
+                "sadd16 {a}, {a}, {limit}",
+                "uqsub16 {a}, {a}, {twice}",
+                "orr {excess}, {a}",
+                ".endr",
+                "cmp {x}, {end}",
+                "bne 2b",
+                x = inout(reg) x.as_ptr() => _,
+                end = in(reg) x.as_ptr().add(count),
+                stride = in(reg) stride,
+                limit = in(reg) limit,
+                twice = in(reg) 2 * limit,
+                excess = inout(reg) excess,
+                a = out(reg) _, b = out(reg) _, c = out(reg) _,
+                options(nostack, readonly, pure),
+            );
+        }
+    }
+    let cleared = if excess == 0 && height > 0 { count } else { 0 };
+    portable::has_bend(x.get(cleared..).unwrap_or_default(), stride, height)
+}
+
 /// `sxtb16` unpacks bytes 0 and 2, then 1 and 3, so the middle two of each four units swap.
 #[inline]
 pub fn hidden_slot(unit: usize) -> usize {
     unit & !3 | (unit & 1) << 1 | (unit & 2) >> 1
+}
+
+/// Adds the four units at `hidden` to both dots, given how to load the second vector's weights.
+macro_rules! four_units {
+    ($load_second:literal) => {
+        concat!(
+            $load_second,
+            "
+            ldr {a}, [{vectors}], #4
+            ldr {h02}, [{hidden}], #4
+            ldr {h13}, [{hidden}], #4
+            usat16 {h02}, #15, {h02}
+            usat16 {h13}, #15, {h13}
+            sxtb16 {w}, {a}
+            smlad {first}, {w}, {h02}, {first}
+            sxtb16 {w}, {a}, ror #8
+            smlad {first}, {w}, {h13}, {first}
+            sxtb16 {w}, {b}
+            smlad {second}, {w}, {h02}, {second}
+            sxtb16 {w}, {b}, ror #8
+            smlad {second}, {w}, {h13}, {second}"
+        )
+    };
 }
 
 #[inline(always)]
@@ -288,37 +349,39 @@ pub fn rectified_dots(vectors: &[i8], hidden: &[i16]) -> [i32; 2] {
     if !super::are_two_vectors(vectors, hidden) {
         return [0; 2];
     }
-    // SAFETY: it reads `hidden` and twice as many weights, eight units at a time.
+    macro_rules! run {
+        ([$($line:expr),*] $($operands:tt)*) => {
+            asm!(
+                $($line,)*
+                $($operands)*
+                vectors = inout(reg) vectors.as_ptr() => _,
+                hidden = inout(reg) hidden.as_ptr() => _,
+                first = inout(reg) first,
+                second = inout(reg) second,
+                h02 = out(reg) _, h13 = out(reg) _, a = out(reg) _, b = out(reg) _, w = out(reg) _,
+                options(nostack, readonly, pure),
+            )
+        };
+    }
+    // SAFETY: each reads `hidden` and twice as many weights. Small states need no loop, which
+    // leaves the caller two more registers.
     unsafe {
-        asm!(
-            "2:",
-            ".rept 2",
-            "ldr {h02}, [{hidden}], #4",
-            "ldr {h13}, [{hidden}], #4",
-            "ldr {b}, [{vectors}, {units}]",
-            "ldr {a}, [{vectors}], #4",
-            "usat16 {h02}, #15, {h02}",
-            "usat16 {h13}, #15, {h13}",
-            "sxtb16 {w}, {a}",
-            "smlad {first}, {w}, {h02}, {first}",
-            "sxtb16 {w}, {a}, ror #8",
-            "smlad {first}, {w}, {h13}, {first}",
-            "sxtb16 {w}, {b}",
-            "smlad {second}, {w}, {h02}, {second}",
-            "sxtb16 {w}, {b}, ror #8",
-            "smlad {second}, {w}, {h13}, {second}",
-            ".endr",
-            "cmp {hidden}, {end}",
-            "bne 2b",
-            vectors = inout(reg) vectors.as_ptr() => _,
-            hidden = inout(reg) hidden.as_ptr() => _,
-            end = in(reg) hidden.as_ptr_range().end,
-            units = in(reg) hidden.len(),
-            first = inout(reg) first,
-            second = inout(reg) second,
-            h02 = out(reg) _, h13 = out(reg) _, a = out(reg) _, b = out(reg) _, w = out(reg) _,
-            options(nostack, readonly, pure),
-        );
+        match hidden.len() {
+            8 => run!([".rept 2", four_units!("ldr {b}, [{vectors}, #8]"), ".endr"]),
+            16 => run!([".rept 4", four_units!("ldr {b}, [{vectors}, #16]"), ".endr"]),
+            units => run!(
+                [
+                    "2:",
+                    ".rept 2",
+                    four_units!("ldr {b}, [{vectors}, {units}]"),
+                    ".endr",
+                    "cmp {hidden}, {end}",
+                    "bne 2b"
+                ]
+                units = in(reg) units,
+                end = in(reg) hidden.as_ptr_range().end,
+            ),
+        }
     }
     [first, second]
 }

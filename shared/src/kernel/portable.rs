@@ -61,7 +61,7 @@ pub fn triangle_energy(mut triangle: &[i32], x: &[i32]) -> u64 {
         let row = triangle.split_off(..length).unwrap_or_default();
         let products = row.iter().zip(x).map(|(&a, &b)| wide_product(a, b));
         let size = (products.fold(0, i64::wrapping_add).unsigned_abs() >> 24) as u32;
-        sum = sum.wrapping_add(u64::from(size) * u64::from(size));
+        sum = sum.wrapping_add(unsigned_product(size, size));
     }
     sum
 }
@@ -70,6 +70,30 @@ pub fn triangle_energy(mut triangle: &[i32], x: &[i32]) -> u64 {
 #[inline]
 pub fn wide_product(a: i32, b: i32) -> i64 {
     i64::from(a) * i64::from(b)
+}
+
+/// The same without signs.
+#[inline]
+pub fn unsigned_product(a: u32, b: u32) -> u64 {
+    u64::from(a) * u64::from(b)
+}
+
+/// A quotient that is usually small. It is 0 if `divisor` is.
+#[inline]
+pub fn quotient(dividend: u32, divisor: u32) -> u32 {
+    dividend.checked_div(divisor).unwrap_or(0)
+}
+
+/// Whether any second difference, of values `stride` apart, is larger than `height`.
+#[inline]
+pub fn has_bend(x: &[i16], stride: usize, height: u32) -> bool {
+    let here = x.get(stride..).unwrap_or_default();
+    let after = here.get(stride..).unwrap_or_default();
+    let height = height.min(1 << 30);
+    x.iter().zip(here).zip(after).any(|((&a, &b), &c)| {
+        let bend = i32::from(a) + i32::from(c) - 2 * i32::from(b);
+        height.wrapping_add_signed(bend) > 2 * height
+    })
 }
 
 /// Where the two kernels below expect a unit of the hidden state to lie.
