@@ -306,8 +306,14 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
         }
         matrix::multiply(params, window.low, window.high, latents);
         let missed = missed_energy(params, window.low, latents);
-        let (key, moved) =
-            symbols::choose(params, &mut predictor, latents, self.predictable, level);
+        let key = !self.predictable || symbols::restarts(params, &predictor, latents);
+        let moved = symbols::choose(
+            params,
+            &mut predictor,
+            latents,
+            key,
+            S::BUDGET.then_some(level),
+        );
         match self.guard.admit(params, window.low, missed, moved, level) {
             Some(guard) if key => (Mode::Key, guard),
             Some(guard) => (Mode::Predicted, guard),

@@ -9,12 +9,17 @@ use crate::params::Params;
 use crate::quantiser::Level;
 
 /// The energy of `x` that its `products` miss. Rounding only ever adds to it.
-pub(crate) fn missed_energy(params: &Params, x: &[i16], products: &[i32]) -> u64 {
+pub(crate) fn missed_energy(params: &Params, x: &[i16], mut products: &[i32]) -> u64 {
     if params.whitening.is_empty() {
         return 0;
     }
-    let products = products.get(..params.latents.len()).unwrap_or_default();
-    let captured = triangle_energy(params.whitening, products);
+    let mut captured = 0u64;
+    for (order, triangle) in params.triangles() {
+        let Some(products) = products.split_off(..order) else {
+            break;
+        };
+        captured = captured.wrapping_add(triangle_energy(triangle, products));
+    }
     // The room after a window's values holds zeros.
     let x = x.get(..params.values().next_multiple_of(STRIP_COLUMNS));
     energy(x.unwrap_or_default().as_chunks().0).saturating_sub(captured >> 16)

@@ -20,7 +20,7 @@ pub mod predictor;
 pub mod quantiser;
 mod range;
 mod reader;
-mod symbols;
+pub mod symbols;
 mod window;
 
 pub use encoder::{Counts, Encoder, Settings, SetupError};

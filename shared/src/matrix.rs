@@ -39,62 +39,73 @@ enum Output<'a> {
     Whole(&'a mut [i32]),
 }
 
-fn apply(params: &Params, stage: &Stage, strips: &mut &[Strip], input: &[i16], mut output: Output) {
+/// Stops early at a strip that does not fit.
+fn apply(
+    params: &Params,
+    stage: &Stage,
+    strips: &mut &[Strip],
+    input: &[i16],
+    mut output: Output,
+) -> Option<()> {
     let (columns, repeats) = (usize::from(stage.columns), usize::from(stage.repeats));
-    let mut strips = strips.split_off(..stage.strips.into()).unwrap_or_default();
+    let mut strips = strips.split_off(..stage.strips.into())?;
     let mut row = 0;
     while let Some(first) = strips.first() {
-        let weights = params.weights.get(first.weights as usize..);
-        let weights = weights.unwrap_or_default().as_chunks().0;
+        let weights = params.weights.get(first.weights as usize..)?.as_chunks().0;
         let span = |vector: usize| {
-            let x = input.get(vector * columns + usize::from(first.start)..);
-            let x = x.and_then(|x| x.get(..first.columns.into()));
-            x.unwrap_or_default().as_chunks().0
+            let start = vector * columns + usize::from(first.start);
+            Some(
+                input
+                    .get(start..start + usize::from(first.columns))?
+                    .as_chunks()
+                    .0,
+            )
         };
         if let (1, Output::Whole(products)) = (repeats, &mut output) {
-            let sums = products
-                .get_mut(row..)
-                .unwrap_or_default()
-                .as_chunks_mut()
-                .0;
             // A dead row's zero lands on the next strip's place, or in the room at the end.
-            let (count, rows) = take_run(&mut strips, sums.len());
-            strip_products(weights, span(0), sums.get_mut(..count).unwrap_or_default());
+            let (count, rows) = take_run(&mut strips)?;
+            let sums = products
+                .get_mut(row..)?
+                .as_chunks_mut()
+                .0
+                .get_mut(..count)?;
+            strip_products(weights, span(0)?, sums);
             row += rows;
             continue;
         }
         let mut sums = [[0; STRIP_ROWS]; 4];
-        let (count, rows) = take_run(&mut strips, sums.len());
-        let sums = sums.get_mut(..count).unwrap_or_default();
+        let (count, rows) = take_run(&mut strips.get(..sums.len()).unwrap_or(strips))?;
+        let sums = sums.get_mut(..count)?;
         for vector in 0..repeats {
-            strip_products(weights, span(vector), sums);
+            strip_products(weights, span(vector)?, sums);
             let mut at = row * repeats + vector;
-            for &sum in sums.as_flattened().get(..rows).unwrap_or_default() {
+            for &sum in sums.as_flattened().get(..rows)? {
                 output.store(at, sum, stage.shift & 31);
                 at += repeats;
             }
         }
-        row += rows;
+        (strips, row) = (strips.get(count..)?, row + rows);
     }
+    Some(())
 }
 
-/// Takes up to `most` strips that the kernel can do in one call, and counts them and their rows.
+/// Takes the strips that the kernel can do in one call, and counts them and their rows.
 #[inline(always)]
-fn take_run(strips: &mut &[Strip], most: usize) -> (usize, usize) {
-    let Some(mut last) = strips.split_off_first() else {
-        return (0, 0);
-    };
-    let (start, columns, mut count) = (last.start, last.columns, 1);
-    while count < most
-        && last.rows as usize == STRIP_ROWS
+fn take_run(strips: &mut &[Strip]) -> Option<(usize, usize)> {
+    let words = |strip: &Strip| bytemuck::cast::<_, [u32; 3]>(*strip);
+    let first = strips.split_off_first()?;
+    let [mut weights, span, mut rows] = words(first);
+    let mut count = 1;
+    while rows as usize == STRIP_ROWS
         && let Some((next, rest)) = strips.split_first()
-        && (next.start, next.columns) == (start, columns)
-        && next.weights.wrapping_sub(last.weights) as usize == strip_words(columns.into())
     {
-        (last, *strips, count) = (next, rest, count + 1);
+        weights = weights.wrapping_add(strip_words(first.columns.into()) as u32);
+        if words(next)[1] != span || next.weights != weights {
+            break;
+        }
+        (rows, *strips, count) = (next.rows, rest, count + 1);
     }
-    let rows = (count - 1) * STRIP_ROWS + STRIP_ROWS.min(last.rows as usize);
-    (count, rows)
+    Some((count, (count - 1) * STRIP_ROWS + rows as u8 as usize))
 }
 
 impl Output<'_> {

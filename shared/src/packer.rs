@@ -243,8 +243,7 @@ impl Burst<'_, '_, '_, '_> {
 impl Coder for Burst<'_, '_, '_, '_> {
     #[inline(always)]
     fn class(&mut self, above: &[u16], class: usize) -> usize {
-        self.interval
-            .class(above, class, &mut self.writer.packer.coder.carry);
+        self.interval.class(above, class);
         self.widen();
         class
     }
@@ -252,8 +251,7 @@ impl Coder for Burst<'_, '_, '_, '_> {
     #[inline(always)]
     fn few_bits(&mut self, value: u32, count: u32) -> u32 {
         let value = value & ((1 << count) - 1);
-        self.interval
-            .bits(value, count, &mut self.writer.packer.coder.carry);
+        self.interval.bits(value, count);
         self.widen();
         value
     }

@@ -29,8 +29,9 @@ pub struct Params<'a> {
     pub strips: &'a [Strip],
     /// The strips' weights, as [`crate::kernel::pack`] lays them out.
     pub weights: &'a [u32],
-    /// The lower triangle that takes products to an orthonormal basis, in Q32. None when the
-    /// matrix is square, and so misses nothing.
+    /// The lower triangle that takes products to an orthonormal basis, in Q32, as the blocks on
+    /// its diagonal: each is its order and then its rows. None when the matrix is square, and so
+    /// misses nothing.
     pub whitening: &'a [i32],
     /// The latents, in the order sent.
     pub latents: &'a [Latent],
@@ -138,6 +139,16 @@ impl<'a> Params<'a> {
             0 => (self.channels.len(), 1),
             _ => (1, self.rows()),
         }
+    }
+
+    /// The order and the entries of each block of [`Self::whitening`].
+    #[inline]
+    pub fn triangles(&self) -> impl Iterator<Item = (usize, &'a [i32])> {
+        let mut rest = self.whitening;
+        core::iter::from_fn(move || {
+            let order = usize::from(*rest.split_off_first()? as u16);
+            Some((order, rest.split_off(..order * (order + 1) / 2)?))
+        })
     }
 
     /// Words of working memory that an [`crate::Encoder`] needs.

@@ -5,7 +5,7 @@
 
 use crate::kernel::native::{add_weighted, hidden_slot, rectified_dots};
 use crate::kernel::saturate;
-use crate::params::{Latent, Params, Table};
+use crate::params::{Latent, Neighbour, Params, Rule, Table, Tap};
 use crate::quantiser::{Level, STEP, class_of};
 
 /// The hidden state's length is a multiple of this.
@@ -16,7 +16,7 @@ pub const ACTIVITY_SHIFT: u32 = 4;
 pub const HIDDEN_SYMBOL_LIMIT: i32 = 127;
 
 /// Sixteen times the square root of a typical magnitude of each class.
-const COMPANDED: [u8; 17] = [
+pub(crate) static COMPANDED: [u8; 17] = [
     0, 16, 23, 28, 34, 41, 49, 59, 70, 84, 100, 119, 142, 168, 201, 239, 255,
 ];
 
@@ -70,6 +70,13 @@ impl Expectation<'_> {
     }
 }
 
+/// The parameters' lists, from where those for a key window or for a predicted one start.
+pub(crate) struct Rules<'a> {
+    pub rules: &'a [Rule],
+    pub taps: &'a [Tap],
+    neighbours: &'a [Neighbour],
+}
+
 /// What the symbols so far have left behind.
 pub struct Predictor<'a> {
     hidden: &'a mut [i16],
@@ -99,11 +106,31 @@ impl<'a> Predictor<'a> {
 
     /// By how many steps in all these latents, indexed by source, differ from the latest ones.
     pub fn change(&self, params: &Params, latents: &[i32]) -> u32 {
+        self.change_of(params, latents, |_, latent| latent)
+    }
+
+    /// The same for words that `latent` turns into latents.
+    #[inline(always)]
+    pub(crate) fn change_of(
+        &self,
+        params: &Params,
+        words: &[i32],
+        latent: impl Fn(&Latent, i32) -> i32,
+    ) -> u32 {
         let pairs = params.latents.iter().zip(&*self.values);
-        pairs.fold(0, |sum, (latent, &latest)| {
-            let now = latents.get(usize::from(latent.source)).map_or(0, |&v| v);
+        pairs.fold(0, |sum, (record, &latest)| {
+            let now = latent(
+                record,
+                words.get(usize::from(record.source)).map_or(0, |&v| v),
+            );
             sum.saturating_add(now.abs_diff(i32::from(latest) << 3) / STEP)
         })
+    }
+
+    /// The hidden state and the latest values, for a kernel that does all of [`Self::walk`].
+    #[cfg(kernels = "m4")]
+    pub(crate) fn state(&mut self) -> (&mut [i16], &mut [i16]) {
+        (self.hidden, self.values)
     }
 
     /// Goes through one window. `choose` gives each latent's symbol.
@@ -115,29 +142,28 @@ impl<'a> Predictor<'a> {
         level: Level,
         mut choose: impl FnMut(&Expectation) -> i32,
     ) {
-        self.walk(params, key, level, |expected| match choose(expected) {
+        let rules = self.begin(params, key);
+        self.walk(params, rules, level, |expected| match choose(expected) {
             0 => None,
             symbol => Some((symbol.unsigned_abs(), symbol < 0)),
         });
     }
 
-    /// The same, with a symbol other than zero as its magnitude and whether it is negative.
+    /// What follows [`Self::begin`]. A symbol other than zero is a magnitude and whether it is negative.
     #[inline(always)]
     pub(crate) fn walk(
         &mut self,
         params: &Params,
-        key: bool,
+        rules: Rules,
         level: Level,
         mut choose: impl FnMut(&Expectation) -> Option<(u32, bool)>,
     ) {
-        self.begin(params, key);
         let (count, units) = (params.latents.len(), self.hidden.len());
-        let (mut rules, mut taps, mut neighbours) = (params.rules, params.taps, params.neighbours);
-        if !key {
-            rules = after(rules, count);
-            taps = after(taps, params.header.key_taps as usize);
-            neighbours = after(neighbours, params.header.key_neighbours as usize);
-        }
+        let Rules {
+            rules,
+            mut taps,
+            mut neighbours,
+        } = rules;
         let (Some(rules), Some(weights)) = (
             rules.get(..count),
             params.hidden_weights.get(..4 * units * count),
@@ -205,8 +231,9 @@ impl<'a> Predictor<'a> {
         }
     }
 
+    /// Carries the state into a window.
     #[inline(always)]
-    fn begin(&mut self, params: &Params, key: bool) {
+    pub(crate) fn begin<'p>(&mut self, params: &Params<'p>, key: bool) -> Rules<'p> {
         let (start, bias) = params.hidden_start.split_at(params.hidden_start.len() / 2);
         let mut state = start;
         if key {
@@ -232,6 +259,15 @@ impl<'a> Predictor<'a> {
                 state[hidden_slot(2)],
                 state[hidden_slot(3)],
             ];
+        }
+        let skipped = |count: usize| if key { 0 } else { count };
+        Rules {
+            rules: after(params.rules, skipped(params.latents.len())),
+            taps: after(params.taps, skipped(params.header.key_taps as usize)),
+            neighbours: after(
+                params.neighbours,
+                skipped(params.header.key_neighbours as usize),
+            ),
         }
     }
 }

@@ -35,32 +35,29 @@ fn interval(range: u32, above: &[u16], class: usize) -> (u32, u32) {
 /// The part of the writer's state that every symbol changes, and that can stay in registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Interval {
-    low: u32,
+    /// Above its low word is a carry into the bytes held back.
+    low: u64,
     range: u32,
 }
 
 impl Interval {
     /// Narrows it to a class. [`RangeWriter::shift`] must follow for as long as [`Self::is_narrow`].
     #[inline(always)]
-    pub fn class(&mut self, above: &[u16], class: usize, carry: &mut bool) {
+    pub fn class(&mut self, above: &[u16], class: usize) {
         let (start, width) = interval(self.range, above, class);
-        self.narrow(start, width, carry);
+        self.narrow(start, width);
     }
 
     /// The same for a `value` of `count` bits.
     #[inline(always)]
-    pub fn bits(&mut self, value: u32, count: u32, carry: &mut bool) {
+    pub fn bits(&mut self, value: u32, count: u32) {
         let width = self.range >> count;
-        self.narrow(width * value, width, carry);
+        self.narrow(width * value, width);
     }
 
     #[inline(always)]
-    fn narrow(&mut self, start: u32, width: u32, carry: &mut bool) {
-        let (low, carried) = self.low.overflowing_add(start);
-        (self.low, self.range) = (low, width);
-        if carried {
-            *carry = true;
-        }
+    fn narrow(&mut self, start: u32, width: u32) {
+        (self.low, self.range) = (self.low + u64::from(start), width);
     }
 
     #[inline(always)]
@@ -73,7 +70,6 @@ impl Interval {
 #[derive(Clone, Copy)]
 pub(crate) struct RangeWriter {
     pub interval: Interval,
-    pub carry: bool,
     /// The first of the bytes that a carry could still change. The others are 0xff.
     held: u8,
     held_count: u32,
@@ -87,7 +83,6 @@ impl RangeWriter {
             low: 0,
             range: u32::MAX,
         },
-        carry: false,
         held: 0,
         held_count: 0,
         length: 0,
@@ -99,33 +94,34 @@ impl RangeWriter {
     /// Narrows the interval so that shifting gives the fewest bytes that fix every symbol whatever
     /// follows them. [`Self::release`] comes last.
     pub fn finish(&mut self) {
-        let to_edge = |block: u32| self.interval.low.wrapping_neg() & (block - 1);
+        let to_edge = |block: u32| (self.interval.low as u32).wrapping_neg() & (block - 1);
         let block = match to_edge(TOP) + TOP <= self.interval.range {
             true => TOP,
             false => TOP >> 8,
         };
-        self.interval
-            .narrow(to_edge(block), block - 1, &mut self.carry);
+        self.interval.narrow(to_edge(block), block - 1);
     }
 
     /// Moves a byte out of the interval, and emits those that can no longer change.
     #[inline(always)]
     pub fn shift(&mut self, emit: impl FnMut(u8)) {
         let Interval { low, range } = self.interval;
-        let byte = (low >> 24) as u8;
-        // Odds that pass their check never leave an empty range. Others must not hang the device.
-        (self.interval.low, self.interval.range) = (low << 8, range.max(1) << 8);
-        self.length += 1;
-        if byte != 0xff || self.carry || self.held_count == 0 {
+        if low >> 24 != 0xff || self.held_count == 0 {
             self.release(emit);
-            self.held = byte;
+            self.held = (low >> 24) as u8;
         }
         self.held_count += 1;
+        self.length += 1;
+        self.interval = Interval {
+            low: ((low as u32) << 8).into(),
+            // Odds that pass their check never leave an empty range. Others must not hang the device.
+            range: range.max(1) << 8,
+        };
     }
 
     #[inline(always)]
     pub fn release(&mut self, mut emit: impl FnMut(u8)) {
-        let carry = u8::from(core::mem::take(&mut self.carry));
+        let carry = (self.interval.low >> 32) as u8;
         let mut byte = self.held;
         for _ in 0..core::mem::take(&mut self.held_count) {
             emit(byte.wrapping_add(carry));

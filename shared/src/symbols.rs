@@ -2,37 +2,53 @@
 //!
 //! Each latent has one word, which holds its product and then its symbol above its table's index.
 
-use crate::matrix;
 use crate::packer::Writer;
-use crate::params::Params;
-use crate::predictor::Predictor;
+use crate::params::{Latent, Params};
+use crate::predictor::{Predictor, Rules};
 use crate::quantiser::Level;
+use crate::range::Coder;
 
-/// Replaces products with symbols. Returns whether the window is a key one, and the weighted sum
-/// of the squared quantising errors.
+/// Whether these products have moved too far to be predicted.
 #[inline(always)]
-pub(crate) fn choose(
+pub(crate) fn restarts(params: &Params, predictor: &Predictor, products: &[i32]) -> bool {
+    let limit = params.header.restart_change;
+    limit < u32::MAX && predictor.change_of(params, products, Latent::scale) > limit
+}
+
+/// Replaces products with symbols, and returns the weighted sum of the squared quantising errors.
+///
+/// An encoder without a byte budget gives no `level`, which allows the processor's own kernel.
+#[inline(always)]
+pub fn choose(
     params: &Params,
     predictor: &mut Predictor,
     words: &mut [i32],
-    predictable: bool,
-    level: Level,
-) -> (bool, u32) {
-    let limit = params.header.restart_change;
-    // Only a model that restarts on change needs its latents before the predictor does.
-    let scaled = limit < u32::MAX;
-    if scaled {
-        matrix::scale(params, words);
+    key: bool,
+    level: Option<Level>,
+) -> u32 {
+    let rules = predictor.begin(params, key);
+    #[cfg(kernels = "m4")]
+    if level.is_none()
+        && let Some(moved) =
+            crate::kernel::native::choose_symbols(params, &rules, predictor.state(), words)
+    {
+        return moved;
     }
-    let key = !predictable || (scaled && predictor.change(params, words) > limit);
+    choose_portably(params, predictor, words, rules, level.unwrap_or_default())
+}
 
+#[inline(always)]
+fn choose_portably(
+    params: &Params,
+    predictor: &mut Predictor,
+    words: &mut [i32],
+    rules: Rules,
+    level: Level,
+) -> u32 {
     let mut moved = 0u32;
-    predictor.walk(params, key, level, |expected| {
+    predictor.walk(params, rules, level, |expected| {
         let word = words.get_mut(usize::from(expected.latent.source))?;
-        let latent = match scaled {
-            true => *word,
-            false => expected.latent.scale(*word),
-        };
+        let latent = expected.latent.scale(*word);
         let mut note = |error: u32| {
             let weight = u32::from(expected.latent.error_weight) + 1;
             let energy = (error * error * weight + 255) >> 8;
@@ -61,7 +77,7 @@ pub(crate) fn choose(
         *word = symbol << 8 | expected.table_index as i32;
         Some((magnitude, negative))
     });
-    (key, moved)
+    moved
 }
 
 /// Writes the symbols that [`choose`] left.
@@ -69,12 +85,15 @@ pub(crate) fn choose(
 pub(crate) fn write(coder: &mut Writer, params: &Params, words: &[i32]) {
     coder.in_registers(|coder| {
         for latent in params.latents {
-            if let Some(&word) = words.get(usize::from(latent.source))
-                && let Some(table) = params.tables.get(usize::from(word as u8))
-            {
-                // The compiler makes a short copy of the code for each of the common cases.
+            let Some(&word) = words.get(usize::from(latent.source)) else {
+                return;
+            };
+            // The word of a zero is its table's index alone.
+            if let Some(table) = params.tables.get(word as usize) {
+                coder.class(&table.above, 0);
+            } else if let Some(table) = params.tables.get(usize::from(word as u8)) {
+                // A small symbol needs only a short copy of the code.
                 match word >> 8 {
-                    0 => _ = table.code(coder, 0),
                     symbol if symbol.unsigned_abs() < 4 => _ = table.code(coder, symbol),
                     symbol => coder.aside(|coder| _ = table.code(coder, symbol)),
                 }

@@ -320,7 +320,7 @@ pub fn triangle_energy(mut triangle: &[i32], x: &[i32]) -> u64 {
             let part = unsafe { wide_dot(row.as_ptr().add(done), x.as_ptr().add(done), count) };
             (dot, done) = (dot.wrapping_add(part), done + count);
         }
-        let size = (dot.unsigned_abs() >> 24) as u32;
+        let size = ((dot ^ dot >> 63) >> 24) as u32;
         sum = sum.wrapping_add(unsigned_product(size, size));
         length += 1;
     }

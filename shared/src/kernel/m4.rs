@@ -3,10 +3,13 @@
 //! Loads come in runs, as all but the first of a run take one cycle.
 #![allow(missing_docs)]
 
+#[path = "m4/symbols.rs"]
+mod symbols;
 pub use super::portable::{TAKEN_AT_ONCE, quotient, unsigned_product, wide_product};
 use super::{STRIP_COLUMNS, STRIP_ROWS, portable};
 use crate::params::Channel;
 use core::arch::{asm, naked_asm};
+pub(crate) use symbols::choose_symbols;
 
 #[inline]
 pub fn take_pairs(samples: &[i32], channels: [&Channel; 2], window: &mut [i16]) -> usize {
@@ -188,8 +191,8 @@ pub fn energy(x: &[[i16; STRIP_COLUMNS]]) -> u64 {
 
 #[inline]
 pub fn triangle_energy(triangle: &[i32], x: &[i32]) -> u64 {
-    let entries = x.len() as u64 * (x.len() as u64 + 1) / 2;
-    if x.is_empty() || triangle.len() as u64 != entries {
+    let order = x.len();
+    if !(1..1 << 15).contains(&order) || triangle.len() != order * (order + 1) / 2 {
         return 0;
     }
     // SAFETY: the triangle has a row for each element of `x`, of which there is at least one.
@@ -246,23 +249,14 @@ unsafe extern "C" fn triangle_rows(end: *const i32, x: *const i32, length: usize
         "ldr r2, [sp, #4]",
         "ldr r4, [sp, #8]",
         "ldr r5, [sp, #12]",
-        // Rounding a negative sum towards zero gives the size that its absolute value would.
-        "asrs r6, r9, #31",
-        "adds r8, r8, r6, lsr #8",
-        "adc r9, r9, #0",
-        "lsr r8, r8, #24",
-        "orr r8, r8, r9, lsl #8",
-        "eor r8, r8, r6",
-        "sub r8, r8, r6",
-        "umlal r4, r5, r8, r8",
-        "asrs r6, r11, #31",
-        "adds r10, r10, r6, lsr #8",
-        "adc r11, r11, #0",
-        "lsr r10, r10, #24",
-        "orr r10, r10, r11, lsl #8",
-        "eor r10, r10, r6",
-        "sub r10, r10, r6",
-        "umlal r4, r5, r10, r10",
+        "lsr r6, r8, #24",
+        "orr r6, r6, r9, lsl #8",
+        "eor r6, r6, r9, asr #31",
+        "umlal r4, r5, r6, r6",
+        "lsr r6, r10, #24",
+        "orr r6, r6, r11, lsl #8",
+        "eor r6, r6, r11, asr #31",
+        "umlal r4, r5, r6, r6",
         "mov r0, r3",
         "subs r2, #2",
         "str r2, [sp, #4]",
@@ -320,68 +314,43 @@ pub fn hidden_slot(unit: usize) -> usize {
     unit & !3 | (unit & 1) << 1 | (unit & 2) >> 1
 }
 
-/// Adds the four units at `hidden` to both dots, given how to load the second vector's weights.
-macro_rules! four_units {
-    ($load_second:literal) => {
-        concat!(
-            $load_second,
-            "
-            ldr {a}, [{vectors}], #4
-            ldr {h02}, [{hidden}], #4
-            ldr {h13}, [{hidden}], #4
-            usat16 {h02}, #15, {h02}
-            usat16 {h13}, #15, {h13}
-            sxtb16 {w}, {a}
-            smlad {first}, {w}, {h02}, {first}
-            sxtb16 {w}, {a}, ror #8
-            smlad {first}, {w}, {h13}, {first}
-            sxtb16 {w}, {b}
-            smlad {second}, {w}, {h02}, {second}
-            sxtb16 {w}, {b}, ror #8
-            smlad {second}, {w}, {h13}, {second}"
-        )
-    };
-}
-
 #[inline(always)]
 pub fn rectified_dots(vectors: &[i8], hidden: &[i16]) -> [i32; 2] {
     let [mut first, mut second] = [0; 2];
     if !super::are_two_vectors(vectors, hidden) {
         return [0; 2];
     }
-    macro_rules! run {
-        ([$($line:expr),*] $($operands:tt)*) => {
-            asm!(
-                $($line,)*
-                $($operands)*
-                vectors = inout(reg) vectors.as_ptr() => _,
-                hidden = inout(reg) hidden.as_ptr() => _,
-                first = inout(reg) first,
-                second = inout(reg) second,
-                h02 = out(reg) _, h13 = out(reg) _, a = out(reg) _, b = out(reg) _, w = out(reg) _,
-                options(nostack, readonly, pure),
-            )
-        };
-    }
-    // SAFETY: each reads `hidden` and twice as many weights. Small states need no loop, which
-    // leaves the caller two more registers.
+    // SAFETY: it reads `hidden` and twice as many weights, eight units at a time.
     unsafe {
-        match hidden.len() {
-            8 => run!([".rept 2", four_units!("ldr {b}, [{vectors}, #8]"), ".endr"]),
-            16 => run!([".rept 4", four_units!("ldr {b}, [{vectors}, #16]"), ".endr"]),
-            units => run!(
-                [
-                    "2:",
-                    ".rept 2",
-                    four_units!("ldr {b}, [{vectors}, {units}]"),
-                    ".endr",
-                    "cmp {hidden}, {end}",
-                    "bne 2b"
-                ]
-                units = in(reg) units,
-                end = in(reg) hidden.as_ptr_range().end,
-            ),
-        }
+        asm!(
+            "2:",
+            ".rept 2",
+            "ldr {h02}, [{hidden}], #4",
+            "ldr {h13}, [{hidden}], #4",
+            "ldr {b}, [{vectors}, {units}]",
+            "ldr {a}, [{vectors}], #4",
+            "usat16 {h02}, #15, {h02}",
+            "usat16 {h13}, #15, {h13}",
+            "sxtb16 {w}, {a}",
+            "smlad {first}, {w}, {h02}, {first}",
+            "sxtb16 {w}, {a}, ror #8",
+            "smlad {first}, {w}, {h13}, {first}",
+            "sxtb16 {w}, {b}",
+            "smlad {second}, {w}, {h02}, {second}",
+            "sxtb16 {w}, {b}, ror #8",
+            "smlad {second}, {w}, {h13}, {second}",
+            ".endr",
+            "cmp {hidden}, {end}",
+            "bne 2b",
+            vectors = inout(reg) vectors.as_ptr() => _,
+            hidden = inout(reg) hidden.as_ptr() => _,
+            end = in(reg) hidden.as_ptr_range().end,
+            units = in(reg) hidden.len(),
+            first = inout(reg) first,
+            second = inout(reg) second,
+            h02 = out(reg) _, h13 = out(reg) _, a = out(reg) _, b = out(reg) _, w = out(reg) _,
+            options(nostack, readonly, pure),
+        );
     }
     [first, second]
 }

@@ -55,12 +55,14 @@ pub fn energy(x: &[[i16; STRIP_COLUMNS]]) -> u64 {
 }
 
 /// The sum of the squares of a lower triangle's products with `x`, each without its low 24 bits.
+/// A negative product is inverted, which never makes it larger than negating would.
 pub fn triangle_energy(mut triangle: &[i32], x: &[i32]) -> u64 {
     let mut sum = 0u64;
     for length in 1..=x.len() {
         let row = triangle.split_off(..length).unwrap_or_default();
         let products = row.iter().zip(x).map(|(&a, &b)| wide_product(a, b));
-        let size = (products.fold(0, i64::wrapping_add).unsigned_abs() >> 24) as u32;
+        let dot = products.fold(0, i64::wrapping_add);
+        let size = ((dot ^ dot >> 63) >> 24) as u32;
         sum = sum.wrapping_add(unsigned_product(size, size));
     }
     sum

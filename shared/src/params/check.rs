@@ -69,11 +69,13 @@ impl Params<'_> {
         let sources = latents.all(|l| usize::from(l.source) < length && l.gain > 0);
         let whole = strips.is_empty() && self.latents.len() == length;
         require(whole && sources, "latents")?;
-        let triangle = match length == self.values() {
-            true => 0,
-            false => length * (length + 1) / 2,
-        };
-        require(self.whitening.len() == triangle, "whitening")
+        let rows = if length == self.values() { 0 } else { length };
+        let blocks = self
+            .triangles()
+            .fold((0, 0), |(rows, words), (order, entries)| {
+                (rows + order, words + 1 + entries.len())
+            });
+        require(blocks == (rows, self.whitening.len()), "whitening")
     }
 
     fn check_predictor(&self) -> Result<(), ParamsError> {

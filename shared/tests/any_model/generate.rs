@@ -121,11 +121,14 @@ pub fn model(random: &mut Rng) -> (Vec<u32>, Vec<Dense>) {
         ..Header::default()
     };
     let hidden = 8 * random.usize(..3);
-    let entries = if count < values {
-        count * (count + 1) / 2
-    } else {
-        0
-    };
+    let mut whitening = Vec::new();
+    let mut left = if count < values { count } else { 0 };
+    while left > 0 {
+        let order = random.usize(1..=left);
+        whitening.push(order as i32);
+        whitening.extend(list(order * (order + 1) / 2, || number(random, 32)));
+        left -= order;
+    }
     let params = Params {
         header: &header,
         channels: &list(channels, || Channel {
@@ -140,7 +143,7 @@ pub fn model(random: &mut Rng) -> (Vec<u32>, Vec<Dense>) {
         stages: &stages,
         strips: &strips,
         weights: &weights,
-        whitening: &list(entries, || number(random, 32)),
+        whitening: &whitening,
         latents: &list(count, || Latent {
             gain: number(random, 32).saturating_abs().max(1),
             source: sources.pop().unwrap(),

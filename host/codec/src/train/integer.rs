@@ -221,8 +221,18 @@ fn whitening(whitener: &DMatrix<f64>) -> Option<Vec<i32>> {
     // Rounding changes no entry by more than half, so its spectral norm is under half the order.
     let margin = 0.5 * count as f64 * root.norm() / 32f64.exp2();
     let fixed = whitener * ((1.0 - margin) * 32f64.exp2());
-    let triangle = (0..count).flat_map(|row| (0..=row).map(move |column| (row, column)));
-    (fixed.amax() < i32::MAX.into()).then(|| triangle.map(|at| fixed[at].round() as i32).collect())
+    let fixed = fixed.map(f64::round);
+    // Rows that share no columns with earlier ones start a block, which spares the device zeros.
+    let is_apart = |&at: &usize| fixed.view((at, 0), (count - at, at)).iter().all(|&v| v == 0.0);
+    let borders: Vec<usize> = (0..=count).filter(is_apart).collect();
+    let mut words = Vec::new();
+    for block in borders.windows(2) {
+        words.push((block[1] - block[0]) as i32);
+        for row in block[0]..block[1] {
+            words.extend((block[0]..=row).map(|column| fixed[(row, column)] as i32));
+        }
+    }
+    (fixed.amax() < i32::MAX.into()).then_some(words)
 }
 
 /// The largest eigenvalue of the Gram matrix of `rows`, each divided by its length, or a little more.
