@@ -2,13 +2,13 @@
 
 use core::fmt;
 
-use lenc_shared::{Encoder, Params, Settings};
+use lenc_shared::{Encoder, Settings, Source};
 
 /// The model and the sampling that `lenc export` writes into a project.
 #[derive(Clone, Copy)]
-pub struct Config<'a> {
-    /// The encoder's parameters. Without any, the device prints raw samples.
-    pub words: &'a [u32],
+pub struct Config<M> {
+    /// Where the encoder's parameters are. Without any, the device prints raw samples.
+    pub model: Option<M>,
     /// Packet size, latency and byte cap. The boot id is replaced at each start.
     pub settings: Settings,
     /// Values in a row.
@@ -17,18 +17,14 @@ pub struct Config<'a> {
     pub rate: Rate,
 }
 
-impl<'a> Config<'a> {
+impl<M: Source + Copy> Config<M> {
     /// A new encoder. `None` if there is no model, or if it does not fit `memory`.
-    pub fn encoder<'m>(&self, boot: u8, memory: &'m mut [u32]) -> Option<Encoder<'m>>
-    where
-        'a: 'm,
-    {
-        let params = Params::parse(self.words).ok()?;
+    pub fn encoder<'m>(&self, boot: u8, memory: &'m mut [u32]) -> Option<Encoder<'m, M>> {
         let settings = Settings {
             boot,
             ..self.settings
         };
-        Encoder::new(params, settings, memory).ok()
+        Encoder::new(self.model?, settings, memory).ok()
     }
 }
 

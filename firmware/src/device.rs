@@ -4,7 +4,7 @@ use crate::buffers::Taken;
 use crate::fed::Session;
 use crate::feed::{Command, Inbox, Start};
 use crate::raw::Printer;
-use crate::{Closed, Config, Counts, Link, Queues, Sample, SampleEncoder};
+use crate::{Closed, Config, Counts, Link, Queues, Sample, SampleEncoder, Source};
 
 /// Samples taken from the queue between two looks at the link.
 const CHUNK_SAMPLES: usize = 16;
@@ -14,7 +14,7 @@ const CHUNK_SAMPLES: usize = 16;
 pub enum Ended {
     /// The link has closed.
     Closed,
-    /// The model is damaged, needs more memory, or takes floats where the sensor gives integers.
+    /// The model needs more memory, or takes floats where the sensor gives integers.
     Model,
 }
 
@@ -25,9 +25,9 @@ impl From<Closed> for Ended {
 }
 
 /// The half of the firmware that runs in the main program.
-pub struct Device<'a, L> {
+pub struct Device<'a, L, M> {
     /// The model and the sampling.
-    pub config: &'a Config<'a>,
+    pub config: &'a Config<M>,
     /// The encoder's working memory, of [`lenc_shared::Params::memory_words`].
     pub memory: &'a mut [u32],
     /// From [`Buffers::split`](crate::Buffers::split).
@@ -38,7 +38,7 @@ pub struct Device<'a, L> {
     pub boot: u8,
 }
 
-impl<L: Link> Device<'_, L> {
+impl<L: Link, M: Source + Copy> Device<'_, L, M> {
     /// Streams the sensor's samples, except while a host feeds its own.
     ///
     /// `idle` is called whenever no sample waits, with the counts of packets made and dropped.
@@ -64,8 +64,8 @@ impl<L: Link> Device<'_, L> {
     ) -> Result<(u16, Start), Ended> {
         let (queues, link) = (&mut self.queues, &mut self.link);
         let mut encoder =
-            (self.config.encoder(self.boot, self.memory)).and_then(SampleEncoder::<S>::new);
-        if encoder.is_none() && !self.config.words.is_empty() {
+            (self.config.encoder(self.boot, self.memory)).and_then(SampleEncoder::<S, M>::new);
+        if encoder.is_none() && self.config.model.is_some() {
             return Err(Ended::Model);
         }
         let mut printer = Printer::new(self.config);

@@ -1,6 +1,6 @@
 //! The device's side of a feed. Here it waits for the link, and drops nothing.
 
-use lenc_shared::Encoder;
+use lenc_shared::{Encoder, Source};
 
 use crate::buffers::Signals;
 use crate::feed::{BLOCK_BYTES, Command, Identity, Inbox, Message, Reply, Start, unpack};
@@ -35,7 +35,7 @@ impl<'a, L: Link> Session<'a, L> {
     pub fn serve(
         &mut self,
         inbox: &mut Inbox,
-        mut encoder: Option<&mut Encoder>,
+        mut encoder: Option<&mut Encoder<impl Source>>,
         settings: &Settings,
     ) -> Result<Option<(u16, Start)>, Closed> {
         let id = encoder.as_ref().map(|encoder| encoder.params().header.id);
@@ -63,7 +63,7 @@ impl<'a, L: Link> Session<'a, L> {
         Ok(None)
     }
 
-    fn obey(&mut self, command: Command, encoder: &mut Encoder) {
+    fn obey(&mut self, command: Command, encoder: &mut Encoder<impl Source>) {
         let sink = &mut |packet: &[u8]| {
             for bytes in packet.chunks(BLOCK_BYTES) {
                 self.reply(Reply::Bytes(bytes));

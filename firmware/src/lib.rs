@@ -20,7 +20,7 @@ mod transmit;
 pub use buffers::{Buffers, Intake, Queues};
 pub use config::{Config, Rate};
 pub use device::{Device, Ended};
-pub use lenc_shared::{Counts, Settings, Sink};
+pub use lenc_shared::{Counts, Params, Settings, Sink, Source, built_in};
 pub use link::{Closed, Link};
 pub use raw::line_bytes;
 pub use sample::{Sample, SampleEncoder};

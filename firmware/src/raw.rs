@@ -17,8 +17,8 @@ pub const fn line_bytes(channels: usize) -> usize {
 }
 
 /// Writes whole lines or none. Each starts only with room for its longest form, so no write fails.
-pub(crate) struct Printer<'a> {
-    config: &'a Config<'a>,
+pub(crate) struct Printer<'a, M> {
+    config: &'a Config<M>,
     channel: usize,
     /// Whether the current row is being printed.
     printing: bool,
@@ -27,8 +27,8 @@ pub(crate) struct Printer<'a> {
     headed: Option<u32>,
 }
 
-impl<'a> Printer<'a> {
-    pub fn new(config: &'a Config<'a>) -> Self {
+impl<'a, M> Printer<'a, M> {
+    pub fn new(config: &'a Config<M>) -> Self {
         Self {
             config,
             channel: 0,

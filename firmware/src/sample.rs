@@ -4,7 +4,7 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use bytemuck::Pod;
-use lenc_shared::{Counts, Encoder, Params, SAMPLE_LIMIT, Sink};
+use lenc_shared::{Counts, Encoder, Params, SAMPLE_LIMIT, Sink, Source};
 
 use crate::MISSING;
 
@@ -69,17 +69,17 @@ impl Sample for f32 {
 }
 
 /// An [`Encoder`] for a sensor's own values. A row with a value that has no count becomes a gap.
-pub struct SampleEncoder<'a, S> {
-    encoder: Encoder<'a>,
+pub struct SampleEncoder<'a, S, M = Params<'a>> {
+    encoder: Encoder<'a, M>,
     /// The channel of the next value, and whether its row has already become a gap.
     channel: usize,
     discarding: bool,
     sample: PhantomData<S>,
 }
 
-impl<'a, S: Sample> SampleEncoder<'a, S> {
+impl<'a, S: Sample, M: Source> SampleEncoder<'a, S, M> {
     /// `None` for integer samples and a model that was trained on floats.
-    pub fn new(encoder: Encoder<'a>) -> Option<Self> {
+    pub fn new(encoder: Encoder<'a, M>) -> Option<Self> {
         (!S::IS_COUNT || encoder.params().floats.is_empty()).then_some(Self {
             encoder,
             channel: 0,

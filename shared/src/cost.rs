@@ -3,6 +3,7 @@
 //! Each figure is a sum of prices for what the model makes the encoder do. The prices come from
 //! the cycle model, and `cargo xtask bench device` checks the sums against it.
 
+use crate::matrix::take_run;
 use crate::params::Params;
 
 /// How busy a model's symbols are on data like its training data.
@@ -28,9 +29,9 @@ pub struct Cost {
 }
 
 /// The encoder's code, which varies a little with the core and with what the model uses.
-const CODE_BYTES: u32 = 7500;
+const CODE_BYTES: u32 = 7300;
 /// The encoder itself, and the stack while a packet leaves.
-const FIXED_RAM_BYTES: u32 = 1200;
+const FIXED_RAM_BYTES: u32 = 750;
 
 impl Cost {
     /// The cost of these parameters.
@@ -38,8 +39,12 @@ impl Cost {
         let mut words = 0;
         params.write(|_| words += 1);
         let per_sample = |core: usize| {
-            let items = work(params, activity).map(|(count, price)| count * price[core]);
-            items.iter().sum::<f32>() / params.values() as f32
+            let steps = intake(params)
+                .into_iter()
+                .chain(matrix(params))
+                .chain(guard(params));
+            let steps = steps.chain(symbols(params, activity));
+            steps.map(|(count, price)| count * price[core]).sum::<f32>() / params.values() as f32
         };
         Self {
             flash_bytes: CODE_BYTES + 4 * words,
@@ -50,37 +55,91 @@ impl Cost {
     }
 }
 
-/// How often a window takes each step, and that step's cycles on an M4 and on an M0+.
-fn work(params: &Params, activity: &Activity) -> [(f32, [f32; 2]); 11] {
-    let [values, latents, hidden, entries] = [
-        params.values(),
-        params.latents.len(),
-        params.hidden(),
-        params.whitening.len(),
-    ]
-    .map(|count| count as f32);
-    let nonzero = latents * activity.nonzero_share;
-    let (mut strips, mut calls, mut columns) = (params.strips, 0.0, 0.0);
-    for stage in params.stages {
-        for strip in strips.split_off(..stage.strips.into()).unwrap_or_default() {
-            calls += f32::from(stage.repeats);
-            columns += f32::from(stage.repeats) * f32::from(strip.columns);
+/// How often a window takes a step, and that step's cycles on an M4 and on an M0+.
+type Step = (f32, [f32; 2]);
+
+fn intake(params: &Params) -> [Step; 2] {
+    let paired = params.channels.len() == 1 || params.strides() == (2, 1);
+    let sample = match (params.gains.is_empty(), paired) {
+        (true, true) => [6.7, 12.5],
+        (true, false) => [26.0, 36.0],
+        (false, _) => [50.0, 105.0],
+    };
+    [(1.0, [430.0, 700.0]), (params.values() as f32, sample)]
+}
+
+fn matrix(params: &Params) -> [Step; 5] {
+    let (mut calls, mut strips, mut first_columns, mut later_columns) = (0.0, 0.0, 0.0, 0.0);
+    let mut scattered = if params.stages.is_empty() {
+        params.values() as f32 / 2.0
+    } else {
+        0.0
+    };
+    let mut rest = params.strips;
+    for (index, stage) in params.stages.iter().enumerate() {
+        let mut own = rest.split_off(..stage.strips.into()).unwrap_or_default();
+        let repeats = f32::from(stage.repeats);
+        while let Some(columns) = own.first().map(|strip| repeats * f32::from(strip.columns))
+            && let Some((count, rows)) = take_run(&mut own)
+        {
+            calls += repeats;
+            strips += repeats * count as f32;
+            first_columns += columns;
+            later_columns += columns * (count - 1) as f32;
+            if stage.repeats > 1 || index + 1 < params.stages.len() {
+                scattered += repeats * rows as f32;
+            }
         }
     }
     [
-        (1.0, [500.0, 700.0]),
-        (values, [9.5, 18.0]),
-        (calls, [70.0, 110.0]),
-        (columns, [5.4, 16.0]),
-        (entries, [4.4, 30.0]),
-        (latents, [110.0, 190.0]),
+        (calls, [90.0, 150.0]),
+        (strips, [38.0, 60.0]),
+        (first_columns, [5.65, 17.0]),
+        (later_columns, [5.0, 15.5]),
+        (scattered, [18.0, 26.0]),
+    ]
+}
+
+fn guard(params: &Params) -> [Step; 4] {
+    let (mut blocks, mut rows, mut entries) = (0.0, 0.0, 0.0);
+    for (order, triangle) in params.triangles() {
+        blocks += 1.0;
+        rows += order as f32;
+        entries += triangle.len() as f32;
+    }
+    // Windows usually have about a third of the error that they may have on average.
+    let header = params.header;
+    let searched = (header.mean_error as f32 / 3.0 / header.spike_error as f32).min(1.0);
+    let search = if params.strides().0 == 2 { 3.2 } else { 4.5 };
+    [
+        (blocks, [70.0, 50.0]),
+        (rows, [17.0, 85.0]),
+        (entries, [3.2, 25.5]),
+        (searched * params.values() as f32, [search, 11.0]),
+    ]
+}
+
+fn symbols(params: &Params, activity: &Activity) -> [Step; 8] {
+    let (latents, hidden) = (params.latents.len() as f32, params.hidden() as f32);
+    let nonzero = latents * activity.nonzero_share;
+    // The M4 has a kernel for the whole walk with a small hidden state.
+    let (latent, unit, other_symbol) = match params.hidden() {
+        0 => ([130.0, 205.0], 0.0, [85.0, 120.0]),
+        8 | 16 => ([76.0, 215.0], 3.3, [90.0, 130.0]),
+        _ => ([135.0, 215.0], 4.3, [100.0, 130.0]),
+    };
+    let restarts = params.header.restart_change < u32::MAX;
+    [
+        (latents, latent),
+        (if restarts { latents } else { 0.0 }, [26.0, 55.0]),
         (
             (params.taps.len() + params.neighbours.len()) as f32 / 2.0,
-            [12.0, 15.0],
+            [15.0, 17.0],
         ),
-        ((latents + hidden / 2.0) * hidden, [4.4, 11.0]),
-        (nonzero, [110.0, 140.0]),
-        (nonzero * hidden, [6.0, 20.0]),
+        (latents * hidden, [unit, 11.5]),
+        (hidden * hidden, [4.0, 8.0]),
+        (nonzero, other_symbol),
+        (nonzero * hidden, [7.0, 18.0]),
         (activity.bytes_per_window, [110.0, 130.0]),
     ]
 }

@@ -8,7 +8,7 @@ use crate::packet::{MAX_PACKET_BYTES, MAX_SEGMENT_WINDOWS, MIN_PACKET_BYTES};
 use crate::params::{Params, Source};
 use crate::predictor::Predictor;
 use crate::quantiser::Level;
-use crate::window::{Position, Window};
+use crate::window::{Notes, Position, Window};
 use crate::{matrix, plain, symbols};
 
 /// What can change from one stream to the next without changing the encoder's id.
@@ -52,8 +52,7 @@ pub struct Encoder<'a, S = Params<'a>> {
     settings: Settings,
     /// What [`divide`] divides.
     memory: &'a mut [u32],
-    /// Whether the window cannot go through the matrix.
-    unusual: bool,
+    notes: Notes,
     guard: Guard,
     pacing: Pacing,
     /// The number of the window being filled, and the row and channel of its next sample.
@@ -83,7 +82,7 @@ struct Chain {
     latest_packet: u32,
 }
 
-impl<'a, S: Source<'a>> Encoder<'a, S> {
+impl<'a, S: Source> Encoder<'a, S> {
     /// An encoder that works in `memory`, which needs [`Params::memory_words`].
     pub fn new(source: S, settings: Settings, memory: &'a mut [u32]) -> Result<Self, SetupError> {
         let packet_bytes = usize::from(settings.packet_bytes);
@@ -106,7 +105,7 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
             source,
             settings,
             memory,
-            unusual: false,
+            notes: Notes::default(),
             guard: Guard::default(),
             pacing: Pacing::default(),
             number: 0,
@@ -120,7 +119,7 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
     }
 
     /// The parameters that it was made with.
-    pub fn params(&self) -> &Params<'a> {
+    pub fn params(&self) -> &Params<'_> {
         self.source.params()
     }
 
@@ -137,7 +136,7 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
     pub fn push(&mut self, mut samples: &[i32], sink: &mut Sink) {
         loop {
             let (params, mut next) = (self.source.params(), self.next);
-            let Some((mut window, ..)) = divide(params, self.memory, &mut self.unusual) else {
+            let Some((mut window, ..)) = divide(params, self.memory, &mut self.notes) else {
                 return;
             };
             window.fill(params, &mut next, &mut samples);
@@ -182,8 +181,7 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
     fn next_window(&mut self, sink: &mut Sink) {
         self.number = self.number.wrapping_add(1);
         (self.next.row, self.unsent) = (0, 0);
-        if let Some((mut window, ..)) = divide(self.source.params(), self.memory, &mut self.unusual)
-        {
+        if let Some((mut window, ..)) = divide(self.source.params(), self.memory, &mut self.notes) {
             window.reset();
         }
         if self.pacing.tick(&self.settings) {
@@ -297,15 +295,15 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
             return (Mode::Piece, self.guard);
         }
         let plain = (Mode::Plain, self.guard);
-        let Some((window, latents, mut predictor)) = divide(params, self.memory, &mut self.unusual)
+        let Some((window, latents, mut predictor)) = divide(params, self.memory, &mut self.notes)
         else {
             return plain;
         };
-        if *window.unusual {
+        if window.notes.unusual {
             return plain;
         }
         matrix::multiply(params, window.low, window.high, latents);
-        let missed = missed_energy(params, window.low, latents);
+        let missed = missed_energy(params, window.notes.energy, latents);
         let key = !self.predictable || symbols::restarts(params, &predictor, latents);
         let moved = symbols::choose(
             params,
@@ -325,7 +323,7 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
     fn write(&mut self, mode: Mode, level: Level, spill: bool, sink: &mut Sink) {
         let params = self.source.params();
         let level = if S::BUDGET { level } else { Level::FINEST };
-        let Some((mut window, latents, _)) = divide(params, self.memory, &mut self.unusual) else {
+        let Some((mut window, latents, _)) = divide(params, self.memory, &mut self.notes) else {
             return;
         };
         self.packer.outbox.spill = spill;
@@ -369,10 +367,10 @@ impl<'a, S: Source<'a>> Encoder<'a, S> {
 pub(crate) fn divide<'a>(
     params: &Params,
     memory: &'a mut [u32],
-    unusual: &'a mut bool,
+    notes: &'a mut Notes,
 ) -> Option<(Window<'a>, &'a mut [i32], Predictor<'a>)> {
     let mut memory = memory.get_mut(..params.state_words())?;
-    let window = Window::new(memory.split_off_mut(..params.window_words())?, unusual);
+    let window = Window::new(memory.split_off_mut(..params.window_words())?, notes);
     let latents = bytemuck::cast_slice_mut(memory.split_off_mut(..params.product_words())?);
     Some((window, latents, Predictor::new(params, memory)?))
 }

@@ -3,13 +3,12 @@
 //! The error of the least-squares reconstruction has two orthogonal parts: what lies outside the
 //! matrix's rows, and what quantising moved. The device bounds both without reconstructing.
 
-use crate::kernel::STRIP_COLUMNS;
-use crate::kernel::native::{energy, has_bend, triangle_energy, unsigned_product};
+use crate::kernel::native::{has_bend, triangle_energy, unsigned_product};
 use crate::params::Params;
 use crate::quantiser::Level;
 
-/// The energy of `x` that its `products` miss. Rounding only ever adds to it.
-pub(crate) fn missed_energy(params: &Params, x: &[i16], mut products: &[i32]) -> u64 {
+/// The part of a window's energy that its `products` miss. Rounding only ever adds to it.
+pub(crate) fn missed_energy(params: &Params, energy: u64, mut products: &[i32]) -> u64 {
     if params.whitening.is_empty() {
         return 0;
     }
@@ -20,9 +19,7 @@ pub(crate) fn missed_energy(params: &Params, x: &[i16], mut products: &[i32]) ->
         };
         captured = captured.wrapping_add(triangle_energy(triangle, products));
     }
-    // The room after a window's values holds zeros.
-    let x = x.get(..params.values().next_multiple_of(STRIP_COLUMNS));
-    energy(x.unwrap_or_default().as_chunks().0).saturating_sub(captured >> 16)
+    energy.saturating_sub(captured >> 16)
 }
 
 /// Keeps the error under the model's limits, for each window and on average.

@@ -35,6 +35,11 @@ pub fn pack(columns: &[[i8; STRIP_ROWS]], mut emit: impl FnMut(u32)) {
     }
 }
 
+#[inline(always)]
+pub(crate) fn square(x: i16) -> u64 {
+    u64::from((i32::from(x) * i32::from(x)) as u32)
+}
+
 /// The nearest halfword.
 pub(crate) fn saturate(x: i32) -> i16 {
     x.clamp(i16::MIN.into(), i16::MAX.into()) as i16

@@ -91,7 +91,7 @@ fn apply(
 
 /// Takes the strips that the kernel can do in one call, and counts them and their rows.
 #[inline(always)]
-fn take_run(strips: &mut &[Strip]) -> Option<(usize, usize)> {
+pub(crate) fn take_run(strips: &mut &[Strip]) -> Option<(usize, usize)> {
     let words = |strip: &Strip| bytemuck::cast::<_, [u32; 3]>(*strip);
     let first = strips.split_off_first()?;
     let [mut weights, span, mut rows] = words(first);

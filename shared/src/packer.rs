@@ -81,7 +81,7 @@ impl<'m> Packer<'m> {
     pub fn new(params: &Params, packet_bytes: usize, wire: &'m mut [u8; MAX_PACKET_BYTES]) -> Self {
         let link = params.link();
         Self {
-            coder: RangeWriter::NEW,
+            coder: RangeWriter::new(),
             syntax: Syntax::START,
             open: false,
             outbox: Outbox {
@@ -159,7 +159,7 @@ impl<'m> Packer<'m> {
             self.outbox.spill = true;
             self.writer(sink).end(params);
             self.outbox.send(sink);
-            (self.coder, self.syntax, self.outbox.left) = (RangeWriter::NEW, Syntax::START, 0);
+            (self.coder, self.syntax, self.outbox.left) = (RangeWriter::new(), Syntax::START, 0);
         }
     }
 }

@@ -209,16 +209,16 @@ const fn records<T: Pod>(words: &[u32]) -> &[T] {
 ///
 /// [`Params`] is one. Firmware uses a type without fields that returns a `static`: the compiler
 /// then knows every size, and leaves out whatever the model does not use.
-pub trait Source<'a> {
+pub trait Source {
     /// Whether [`crate::Settings`] may set a byte budget.
     const BUDGET: bool = true;
 
     /// The parameters, which are the same on each call.
-    fn params(&self) -> &Params<'a>;
+    fn params(&self) -> &Params<'_>;
 }
 
-impl<'a> Source<'a> for Params<'a> {
-    fn params(&self) -> &Self {
+impl Source for Params<'_> {
+    fn params(&self) -> &Params<'_> {
         self
     }
 }
@@ -231,11 +231,11 @@ macro_rules! built_in {
         #[derive(Clone, Copy)]
         pub struct $name;
 
-        impl<'a> $crate::Source<'a> for $name {
+        impl $crate::Source for $name {
             const BUDGET: bool = $budget;
 
             #[inline(always)]
-            fn params(&self) -> &$crate::Params<'a> {
+            fn params(&self) -> &$crate::Params<'_> {
                 static PARAMS: $crate::Params = match $crate::Params::parse(&$words) {
                     Ok(params) => params,
                     Err(_) => panic!("the model's words are damaged"),

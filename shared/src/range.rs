@@ -78,15 +78,16 @@ pub(crate) struct RangeWriter {
 }
 
 impl RangeWriter {
-    pub const NEW: Self = Self {
-        interval: Interval {
-            low: 0,
-            range: u32::MAX,
-        },
-        held: 0,
-        held_count: 0,
-        length: 0,
-    };
+    #[inline(always)]
+    pub fn new() -> Self {
+        let (low, range) = (0, u32::MAX);
+        Self {
+            interval: Interval { low, range },
+            held: 0,
+            held_count: 0,
+            length: 0,
+        }
+    }
 
     /// The most bytes that one more class and [`Self::finish`] add.
     pub const CLOSING_BYTES: u32 = 4;

@@ -6,6 +6,7 @@ use crate::params::Params;
 use crate::plain;
 use crate::quantiser::Level;
 use crate::range::{RangeReader, RangeState};
+use crate::window::Notes;
 use core::ops::Range;
 
 /// A position in a segment, between two windows.
@@ -91,8 +92,8 @@ impl<'a> WindowReader<'a> {
         saved.copy_from_slice(&working[state..]);
         let mut coder = RangeReader::resume(cursor.range, bytes);
         let mut syntax = cursor.syntax;
-        let unusual = &mut false;
-        let Some((mut window, _, mut predictor)) = divide(params, working, unusual) else {
+        let notes = &mut Notes::default();
+        let Some((mut window, _, mut predictor)) = divide(params, working, notes) else {
             return Outcome::Malformed;
         };
 

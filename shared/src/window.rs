@@ -1,6 +1,7 @@
 //! The window that samples are gathered in.
 
 use crate::kernel::native::{TAKEN_AT_ONCE, take_pairs, wide_product};
+use crate::kernel::square;
 use crate::params::{Channel, Params};
 
 /// How far from its channel's offset a sample can lie, in units. Further ones saturate.
@@ -13,21 +14,29 @@ pub(crate) struct Position {
     pub channel: usize,
 }
 
+/// What is known of the samples in a window so far.
+#[derive(Default)]
+pub(crate) struct Notes {
+    /// Whether the window cannot go through the matrix.
+    pub unusual: bool,
+    /// The sum of their squares, if the guard needs it and the window is not unusual.
+    pub energy: u64,
+}
+
 /// Values in units, split into halves so that the matrix can read the low ones as they lie.
 pub(crate) struct Window<'a> {
     pub low: &'a mut [i16],
-    /// All zero unless the window is `unusual`.
+    /// All zero unless the window is unusual.
     pub high: &'a mut [i16],
-    /// Whether the window cannot go through the matrix.
-    pub unusual: &'a mut bool,
+    pub notes: &'a mut Notes,
 }
 
 impl<'a> Window<'a> {
     #[inline(always)]
-    pub fn new(memory: &'a mut [u32], unusual: &'a mut bool) -> Self {
+    pub fn new(memory: &'a mut [u32], notes: &'a mut Notes) -> Self {
         let middle = memory.len();
         let (low, high) = bytemuck::cast_slice_mut(memory).split_at_mut(middle);
-        Self { low, high, unusual }
+        Self { low, high, notes }
     }
 
     /// Stores samples from the front of `samples` until they end or the window is full.
@@ -42,9 +51,18 @@ impl<'a> Window<'a> {
             && let Some(&sample) = samples.split_off_first()
         {
             let at = next.row * row_stride + next.channel * channel_stride;
-            match (range.admit(sample), self.low.get_mut(at)) {
-                (Some(value), Some(slot)) if params.gains.is_empty() => *slot = value,
-                _ => self.convert(params, next.channel, at, sample),
+            let value = match params.gains.is_empty() {
+                true => range.admit(sample),
+                false => range.admit_units(params.units(next.channel, sample)),
+            };
+            match (value, self.low.get_mut(at)) {
+                (Some(value), Some(slot)) => {
+                    *slot = value;
+                    if !params.whitening.is_empty() {
+                        self.notes.energy = self.notes.energy.wrapping_add(square(value));
+                    }
+                }
+                _ => self.set(at, params.units(next.channel, sample)),
             }
             next.channel += 1;
             if next.channel == params.channels.len() {
@@ -62,24 +80,9 @@ impl<'a> Window<'a> {
             _ => return,
         };
         if let Some(slots) = self.low.get_mut(next.row << shift..params.rows() << shift) {
-            let taken = take_pairs(samples, channels, slots);
+            let taken = take_pairs(samples, channels, slots, &mut self.notes.energy);
             *samples = samples.get(taken..).unwrap_or_default();
             next.row += taken >> shift;
-        }
-    }
-
-    /// Stores a sample that has a gain or is out of range.
-    #[inline(always)]
-    fn convert(&mut self, params: &Params, channel: usize, at: usize, sample: i32) {
-        let value = params.units(channel, sample);
-        match (params.channels.get(channel), self.low.get_mut(at)) {
-            (Some(range), Some(slot))
-                if !params.gains.is_empty()
-                    && (range.low.into()..=range.high.into()).contains(&value) =>
-            {
-                *slot = value as i16;
-            }
-            _ => self.set(at, value),
         }
     }
 
@@ -92,7 +95,7 @@ impl<'a> Window<'a> {
     #[inline(always)]
     pub fn set(&mut self, at: usize, value: i32) {
         let value = value.clamp(-SAMPLE_LIMIT, SAMPLE_LIMIT);
-        *self.unusual = true;
+        self.notes.unusual = true;
         if let (Some(low), Some(high)) = (self.low.get_mut(at), self.high.get_mut(at)) {
             *low = value as i16;
             *high = ((value - i32::from(*low)) >> 16) as i16;
@@ -101,7 +104,7 @@ impl<'a> Window<'a> {
 
     /// Readies the window for new samples.
     pub fn reset(&mut self) {
-        if core::mem::take(self.unusual) {
+        if core::mem::take(self.notes).unusual {
             self.high.fill(0);
         }
     }
@@ -133,6 +136,13 @@ impl Channel {
     #[inline]
     pub(crate) fn width(&self) -> u32 {
         (i32::from(self.high) - i32::from(self.low)) as u32
+    }
+
+    #[inline]
+    fn admit_units(&self, value: i32) -> Option<i16> {
+        (self.low.into()..=self.high.into())
+            .contains(&value)
+            .then_some(value as i16)
     }
 
     /// A count in units, without a gain, if it is in range.

@@ -48,8 +48,8 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         [] => (work.join("models"), arguments),
         [folder, sets @ ..] => (std::path::absolute(folder)?, sets),
     };
+    cores::check_profile()?;
     let models = models::load(&folder, sets)?;
-    if let Ok(to) = env::var("JOB_ONLY") { let m = &models[0]; return Ok(fs::write(to, Job::new(&m.words, runs(m, &m.params()?))?.source)?); } // SCRATCH
     let mut table = Table::default();
     println!("| figure | Cortex-M4 | Cortex-M0+ | goal, at most |\n|---|---|---|---|");
 
@@ -72,8 +72,11 @@ pub fn run(arguments: &[&str]) -> Result<()> {
 
 /// Holds the tuned kernels against their portable twins, in QEMU.
 pub fn test_kernels() -> Result<()> {
+    let work = work_folder("bench-device")?;
+    let models = work.join("models.rs");
+    fs::write(&models, job::random_models())?;
     for core in &CORES {
-        core.build(&work_folder("bench-device")?, &["twins"], None)
+        core.build(&work, &["twins"], &models)
             .and_then(|built| core.emulate(&built.join("twins")))
             .with_context(|| format!("the {} kernels differ from their twins", core.name))?;
     }
@@ -164,7 +167,7 @@ fn measure(job: &Job, work: &Path) -> Result<[Measured; 2]> {
     let source = work.join("job.rs");
     fs::write(&source, &job.source)?;
     let on = |core: &Core| {
-        let built = core.build(work, &["measure", "footprint", "empty"], Some(&source))?;
+        let built = core.build(work, &["measure", "footprint", "empty"], &source)?;
         let mut cycles = core.cycles(&built.join("measure"))?.into_iter();
         let flash = |program: &str| cores::flash_bytes(&built.join(program));
         let expected = 1 + job.regions.iter().sum::<usize>();

@@ -96,7 +96,21 @@ fn model_values(firmware: &Firmware, sizes: &BufferSizes) -> Values {
     } else {
         "i32"
     };
+    let (model_type, model) = match firmware.model() {
+        Some(_) => {
+            let budget = settings.slot_bytes > 0;
+            let definition =
+                format!("lenc_firmware::built_in!(Model, words: WORDS, budget: {budget});");
+            (definition, "Some(Model)")
+        }
+        None => (
+            "pub type Model = lenc_firmware::Params<'static>;".to_owned(),
+            "None",
+        ),
+    };
     Values::from([
+        ("model_type", model_type),
+        ("model", model.to_owned()),
         ("sample", sample.to_owned()),
         ("channels", firmware.channels().to_string()),
         // Debug formatting makes Rust literals.

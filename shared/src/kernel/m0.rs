@@ -3,8 +3,8 @@
 //! Most instructions reach only r0 to r7, so sums and constants live in the high registers.
 #![allow(missing_docs)]
 
-pub use super::portable::{TAKEN_AT_ONCE, has_bend, hidden_slot};
-use super::{STRIP_COLUMNS, STRIP_ROWS, portable};
+pub use super::portable::{TAKEN_AT_ONCE, hidden_slot};
+use super::{STRIP_COLUMNS, STRIP_ROWS};
 use crate::params::Channel;
 use core::arch::{asm, naked_asm};
 
@@ -32,16 +32,21 @@ macro_rules! leave {
 }
 
 #[inline]
-pub fn take_pairs(samples: &[i32], channels: [&Channel; 2], window: &mut [i16]) -> usize {
+pub fn take_pairs(
+    samples: &[i32],
+    channels: [&Channel; 2],
+    window: &mut [i16],
+    energy: &mut u64,
+) -> usize {
     let count = samples.len().min(window.len()) / TAKEN_AT_ONCE * TAKEN_AT_ONCE;
     if count == 0 {
         return 0;
     }
+    let ([even, odd], out) = (channels, window.as_mut_ptr());
     let limits = |c: &Channel| [c.least().wrapping_neg(), c.width() as i32, c.low.into()];
-    let limits = [limits(channels[0]), limits(channels[1])];
-    let out = window.as_mut_ptr();
+    let limits = [limits(even), limits(odd)];
     // SAFETY: both slices have `count` elements, a whole number of groups and at least one.
-    let end = unsafe { pairs(out, samples.as_ptr(), &limits, out.add(count)) };
+    let end = unsafe { pairs(out, samples.as_ptr(), &limits, energy, out.add(count)) };
     (end.addr() - out.addr()) / 2
 }
 
@@ -51,6 +56,7 @@ unsafe extern "C" fn pairs(
     out: *mut i16,
     samples: *const i32,
     limits: &[[i32; 3]; 2],
+    energy: &mut u64,
     end: *mut i16,
 ) -> *mut i16 {
     naked_asm!(
@@ -63,8 +69,8 @@ unsafe extern "C" fn pairs(
         "ldm r2!, {{r4, r5}}",
         "mov r12, r4",
         "mov lr, r5",
+        "ldm r3, {{r2, r3}}",
         "2:",
-        ".irp at, 0, 8",
         "ldm r1!, {{r4-r7}}",
         "add r4, r8",
         "add r5, r11",
@@ -82,15 +88,24 @@ unsafe extern "C" fn pairs(
         "add r5, lr",
         "add r6, r10",
         "add r7, lr",
-        r"strh r4, [r0, #\at]",
-        r"strh r5, [r0, #\at + 2]",
-        r"strh r6, [r0, #\at + 4]",
-        r"strh r7, [r0, #\at + 6]",
+        ".irp at, 4, 5, 6, 7",
+        r"strh r\at, [r0, #2 * (\at - 4)]",
+        r"muls r\at, r\at",
         ".endr",
-        "adds r0, #16",
-        "cmp r0, r3",
+        "adds r4, r5",
+        "adds r6, r7",
+        "movs r5, #0",
+        "adds r2, r4",
+        "adcs r3, r5",
+        "adds r2, r6",
+        "adcs r3, r5",
+        "adds r0, #8",
+        "ldr r4, [sp, #40]",
+        "cmp r0, r4",
         "bne 2b",
         "3:",
+        "ldr r4, [sp, #16]",
+        "stm r4!, {{r2, r3}}",
         leave!(),
     )
 }
@@ -268,46 +283,6 @@ unsafe extern "C" fn strips(
 }
 
 #[inline]
-pub fn energy(x: &[[i16; STRIP_COLUMNS]]) -> u64 {
-    if x.is_empty() || !x.as_ptr().cast::<u32>().is_aligned() {
-        return portable::energy(x);
-    }
-    let (mut low, mut high) = (0u32, 4 * x.len() as u32);
-    // SAFETY: it reads `x`, which is aligned, a group at a time.
-    unsafe {
-        asm!(
-            "mov r12, r0",
-            "2:",
-            ".rept 2",
-            "ldm {x}!, {{r0, r1}}",
-            ".irp pair, r0, r1",
-            r"sxth r2, \pair",
-            r"asrs \pair, #16",
-            "muls r2, r2",
-            r"muls \pair, \pair",
-            r"adds r2, \pair",
-            "adds {low}, r2",
-            r"sbcs \pair, \pair",
-            ".endr",
-            // Each is now its carry less one.
-            "adds r0, r1",
-            "add r12, r0",
-            ".endr",
-            "cmp {x}, {end}",
-            "bne 2b",
-            "mov r0, r12",
-            x = inout(reg) x.as_ptr() => _,
-            end = in(reg) x.as_ptr_range().end,
-            low = inout(reg) low,
-            inout("r0") high,
-            out("r1") _, out("r2") _, out("r12") _,
-            options(nostack, readonly, pure),
-        );
-    }
-    u64::from(high) << 32 | u64::from(low)
-}
-
-#[inline]
 pub fn triangle_energy(mut triangle: &[i32], x: &[i32]) -> u64 {
     let (mut sum, mut length) = (0u64, 1);
     while length <= x.len()
@@ -381,6 +356,58 @@ unsafe fn wide_dot(a: *const i32, b: *const i32, count: usize) -> i64 {
     let carry = low < (middle as u32) << 24;
     let high = high.wrapping_add(middle >> 8).wrapping_add(carry.into());
     i64::from(high) << 32 | i64::from(low)
+}
+
+/// Follows one line at a time, and expects each value where the two before it point.
+#[inline]
+pub fn has_bend(x: &[i16], stride: usize, height: u32) -> bool {
+    let height = height.min(1 << 30);
+    (0..stride).any(|line| {
+        let first = line.saturating_add(stride.saturating_mul(2));
+        if first >= x.len() {
+            return false;
+        }
+        let [earlier, latest] =
+            [line, line + stride].map(|at| x.get(at).map_or(0, |&x| i32::from(x)));
+        let mut index = 2 * (first as isize - x.len() as isize);
+        // SAFETY: it reads from `first` on, for as long as the index from the end is negative.
+        unsafe {
+            asm!(
+                "mov r12, r1",
+                "lsls r1, #1",
+                "mov lr, r1",
+                "2:",
+                "ldrsh r1, [{end}, {index}]",
+                "subs {guess}, r1",
+                "add {guess}, r12",
+                "cmp {guess}, lr",
+                "bhi 3f",
+                "subs {guess}, r1, r0",
+                "adds {guess}, r1",
+                "adds {index}, {step}",
+                "bpl 3f",
+                "ldrsh r0, [{end}, {index}]",
+                "subs {guess}, r0",
+                "add {guess}, r12",
+                "cmp {guess}, lr",
+                "bhi 3f",
+                "subs {guess}, r0, r1",
+                "adds {guess}, r0",
+                "adds {index}, {step}",
+                "bmi 2b",
+                "3:",
+                end = in(reg) x.as_ptr_range().end,
+                index = inout(reg) index,
+                step = in(reg) 2 * stride,
+                guess = inout(reg) 2 * latest - earlier => _,
+                inout("r0") latest => _,
+                inout("r1") height => _,
+                out("r12") _, out("lr") _,
+                options(nostack, readonly, pure),
+            );
+        }
+        index < 0
+    })
 }
 
 #[inline(always)]

@@ -12,52 +12,73 @@ use core::arch::{asm, naked_asm};
 pub(crate) use symbols::choose_symbols;
 
 #[inline]
-pub fn take_pairs(samples: &[i32], channels: [&Channel; 2], window: &mut [i16]) -> usize {
+pub fn take_pairs(
+    samples: &[i32],
+    channels: [&Channel; 2],
+    window: &mut [i16],
+    energy: &mut u64,
+) -> usize {
     let count = samples.len().min(window.len()) / TAKEN_AT_ONCE * TAKEN_AT_ONCE;
     if count == 0 {
         return 0;
     }
-    let [first, second] = channels;
-    let mut out = window.as_mut_ptr();
-    // SAFETY: it reads and writes at most `count` elements, which both slices have.
-    unsafe {
-        asm!(
-            "2:",
-            ".rept 2",
-            "ldm {next}!, {{r0, r1, r2, r3}}",
-            "subs r0, {least0}",
-            "subs r1, {least1}",
-            "subs r2, {least0}",
-            "subs r3, {least1}",
-            "cmp r0, {width0}",
-            "ittt ls",
-            "cmpls r1, {width1}",
-            "cmpls r2, {width0}",
-            "cmpls r3, {width1}",
-            "bhi 3f",
-            "pkhbt r0, r0, r1, lsl #16",
-            "pkhbt r2, r2, r3, lsl #16",
-            "sadd16 r0, r0, {lows}",
-            "sadd16 r2, r2, {lows}",
-            "str r0, [{out}], #4",
-            "str r2, [{out}], #4",
-            ".endr",
-            "cmp {out}, {end}",
-            "bne 2b",
-            "3:",
-            next = inout(reg) samples.as_ptr() => _,
-            end = in(reg) out.add(count),
-            out = inout(reg) out,
-            least0 = in(reg) first.least(),
-            least1 = in(reg) second.least(),
-            width0 = in(reg) first.width(),
-            width1 = in(reg) second.width(),
-            lows = in(reg) u32::from(first.low as u16) | (second.low as u32) << 16,
-            out("r0") _, out("r1") _, out("r2") _, out("r3") _,
-            options(nostack),
-        );
-    }
-    (out.addr() - window.as_ptr().addr()) / 2 / TAKEN_AT_ONCE * TAKEN_AT_ONCE
+    let ([even, odd], out) = (channels, window.as_mut_ptr());
+    let limits = [
+        even.least() as u32,
+        odd.least() as u32,
+        even.width(),
+        odd.width(),
+        u32::from(even.low as u16) | (odd.low as u32) << 16,
+    ];
+    // SAFETY: both slices have `count` elements, a whole number of groups and at least one.
+    let end = unsafe { pairs(out, samples.as_ptr(), out.add(count), energy, &limits) };
+    (end.addr() - out.addr()) / 2
+}
+
+/// Returns where in `out` it stopped.
+#[unsafe(naked)]
+unsafe extern "C" fn pairs(
+    out: *mut i16,
+    samples: *const i32,
+    end: *mut i16,
+    energy: &mut u64,
+    limits: &[u32; 5],
+) -> *mut i16 {
+    naked_asm!(
+        "push {{r3-r11, lr}}",
+        "ldr r4, [sp, #40]",
+        "ldr lr, [r3]",
+        "ldr r3, [r3, #4]",
+        "ldm r4, {{r8-r12}}",
+        "2:",
+        ".rept 4",
+        "ldm r1!, {{r4-r7}}",
+        "sub r4, r8",
+        "sub r5, r9",
+        "sub r6, r8",
+        "sub r7, r9",
+        "cmp r4, r10",
+        "ittt ls",
+        "cmpls r5, r11",
+        "cmpls r6, r10",
+        "cmpls r7, r11",
+        "bhi 3f",
+        "pkhbt r4, r4, r5, lsl #16",
+        "pkhbt r6, r6, r7, lsl #16",
+        ".irp pair, r4, r6",
+        r"sadd16 \pair, \pair, r12",
+        r"smlald lr, r3, \pair, \pair",
+        r"str \pair, [r0], #4",
+        ".endr",
+        ".endr",
+        "cmp r0, r2",
+        "bne 2b",
+        "3:",
+        "ldr r4, [sp]",
+        "str lr, [r4]",
+        "str r3, [r4, #4]",
+        "pop {{r3-r11, pc}}",
+    )
 }
 
 #[inline]
@@ -108,20 +129,27 @@ unsafe extern "C" fn strips(
     sums_end: *mut [i32; STRIP_ROWS],
 ) {
     naked_asm!(
-        "push {{r1-r11, lr}}",
         "add r12, r1, r2, lsl #4",
+        "push {{r4-r11, lr}}",
+        "push {{r1-r3, r12}}",
+        "mov r12, #0x10001",
         ".irp sum, r8, r9, r10, r11, lr",
         r"mov \sum, #0",
         ".endr",
-        "2:",
+        "lsls r2, #31",
+        "bne 8f",
+        ".irp label, 7, 8",
+        r"\label:",
         ".rept 2",
         four_columns!(),
-        "mov r4, #0x10001",
-        "smlad lr, r2, r4, lr",
-        "smlad lr, r3, r4, lr",
+        "smlad lr, r2, r12, lr",
+        "smlad lr, r3, r12, lr",
         ".endr",
-        "cmp r1, r12",
-        "bne 2b",
+        ".endr",
+        "ldr r4, [sp, #12]",
+        "cmp r1, r4",
+        "bne 7b",
+        "mov r12, r4",
         "b 5f",
         "3:",
         four_columns!(),
@@ -133,7 +161,7 @@ unsafe extern "C" fn strips(
         "bne 3b",
         "5:",
         "ldr r3, [sp, #8]",
-        "ldr r4, [sp, #48]",
+        "ldr r4, [sp, #52]",
         "ldr r1, [sp]",
         "ldr r2, [sp, #4]",
         "sub r8, r8, r9, lsl #8",
@@ -151,42 +179,9 @@ unsafe extern "C" fn strips(
         "beq 3b",
         "b 4b",
         "6:",
-        "pop {{r1-r11, pc}}",
+        "add sp, #16",
+        "pop {{r4-r11, pc}}",
     )
-}
-
-#[inline]
-pub fn energy(x: &[[i16; STRIP_COLUMNS]]) -> u64 {
-    let (mut low, mut high) = (0u32, 0u32);
-    if x.is_empty() {
-        return 0;
-    }
-    // SAFETY: it reads the groups of `x`, starting halfway through the loop if their count is odd.
-    unsafe {
-        asm!(
-            "lsls r0, #31",
-            "bne 4f",
-            ".irp label, 3, 4",
-            r"\label:",
-            "ldr r0, [{x}], #4",
-            "ldr r1, [{x}], #4",
-            "ldr r2, [{x}], #4",
-            "ldr r3, [{x}], #4",
-            ".irp pair, r0, r1, r2, r3",
-            r"smlald {low}, {high}, \pair, \pair",
-            ".endr",
-            ".endr",
-            "cmp {x}, {end}",
-            "bne 3b",
-            x = inout(reg) x.as_ptr() => _,
-            end = in(reg) x.as_ptr_range().end,
-            low = inout(reg) low,
-            high = inout(reg) high,
-            inout("r0") x.len() => _, out("r1") _, out("r2") _, out("r3") _,
-            options(nostack, readonly, pure),
-        );
-    }
-    u64::from(high) << 32 | u64::from(low)
 }
 
 #[inline]
@@ -270,42 +265,99 @@ unsafe extern "C" fn triangle_rows(end: *const i32, x: *const i32, length: usize
     )
 }
 
-/// Halved differences fit in halfwords. They rule out most windows, and the twin decides the rest.
+/// Second differences that [`calm_run`] rules out together.
+const BENDS: usize = 16;
+
 #[inline]
 pub fn has_bend(x: &[i16], stride: usize, height: u32) -> bool {
-    let count = x.len().saturating_sub(stride.saturating_mul(2)) / 4 * 4;
-    let mut excess = 0u32;
-    if count > 0 && height > 0 {
-        let limit = ((height - 1) / 2).min(0x3fff) * 0x1_0001;
-        // SAFETY: it reads `count` values, and those one and two strides after them.
-        unsafe {
+    let reach = stride.saturating_mul(2);
+    let count = x.len().saturating_sub(reach);
+    let mut done = 0;
+    while done < count {
+        if count >= BENDS && height > 0 {
+            // The last group may overlap the one before.
+            done = done.min(count - BENDS);
+            let whole = (count - done) / BENDS * BENDS;
+            // SAFETY: from `done` on, `x` has `whole` values and two strides more.
+            let calm = unsafe { calm_run(x.as_ptr().add(done), whole, stride, height) };
+            done += calm;
+            if calm == whole {
+                continue;
+            }
+        }
+        let end = count.min(done + BENDS);
+        if portable::has_bend(x.get(done..end + reach).unwrap_or_default(), stride, height) {
+            return true;
+        }
+        done = end;
+    }
+    false
+}
+
+/// How many of `count` second differences, in whole groups and at least one, are surely within
+/// `height`. Halved they fit in halfwords, and no square exceeds the sum of a group's.
+#[inline(always)]
+unsafe fn calm_run(mut x: *const i16, count: usize, stride: usize, height: u32) -> usize {
+    let (start, limit) = (x, ((height - 1) / 2).min(0x7ffe).pow(2));
+    macro_rules! run {
+        ($before:expr, [$($group:expr),*] $($operands:tt)*) => {
             asm!(
+                $before,
                 "2:",
-                ".rept 2",
-                "ldr {c}, [{x}, {stride}, lsl #2]",
-                "ldr {b}, [{x}, {stride}, lsl #1]",
-                "ldr {a}, [{x}], #4",
-                "shadd16 {a}, {a}, {c}",
-                "qsub16 {a}, {a}, {b}",
-                "sadd16 {a}, {a}, {limit}",
-                "uqsub16 {a}, {a}, {twice}",
-                "orr {excess}, {a}",
-                ".endr",
+                "mvn {low}, {limit}",
+                "mov {high}, #-1",
+                $($group,)*
+                "cmp {high}, #0",
+                "bge 3f",
                 "cmp {x}, {end}",
                 "bne 2b",
-                x = inout(reg) x.as_ptr() => _,
-                end = in(reg) x.as_ptr().add(count),
-                stride = in(reg) stride,
+                "b 4f",
+                "3:",
+                "sub {x}, #2 * {bends}",
+                "4:",
+                $($operands)*
+                end = in(reg) x.add(count),
+                x = inout(reg) x,
                 limit = in(reg) limit,
-                twice = in(reg) 2 * limit,
-                excess = inout(reg) excess,
-                a = out(reg) _, b = out(reg) _, c = out(reg) _,
+                bends = const BENDS,
+                low = out(reg) _, high = out(reg) _,
+                out("r0") _, out("r1") _, out("r2") _, out("r3") _, out("r4") _, out("r5") _,
                 options(nostack, readonly, pure),
-            );
+            )
+        };
+    }
+    macro_rules! bends {
+        ($([$a:tt $b:tt $c:tt])*) => {
+            concat!($(
+                "shadd16 r", $a, ", r", $a, ", r", $c, "
+                qsub16 r", $a, ", r", $a, ", r", $b, "
+                smlald {low}, {high}, r", $a, ", r", $a, "\n",
+            )*)
+        };
+    }
+    // SAFETY: the caller has `count` values and two strides more.
+    unsafe {
+        match stride {
+            // Each word is a row, and serves three differences.
+            2 => run!(
+                "ldr r0, [{x}]\n ldr r1, [{x}, #4]",
+                [
+                    "ldr r2, [{x}, #8]\n ldr r3, [{x}, #12]\n ldr r4, [{x}, #16]\n ldr r5, [{x}, #20]",
+                    bends!([0 1 2] [1 2 3] [2 3 4] [3 4 5]),
+                    "ldr r2, [{x}, #24]\n ldr r3, [{x}, #28]\n ldr r1, [{x}, #36]\n ldr r0, [{x}, #32]!",
+                    bends!([4 5 2] [5 2 3] [2 3 0] [3 0 1])
+                ]
+            ),
+            _ => run!("", [
+                ".rept 4",
+                "ldr r2, [{x}, {stride}, lsl #2]\n ldr r1, [{x}, {stride}, lsl #1]\n ldr r0, [{x}], #4",
+                "ldr r5, [{x}, {stride}, lsl #2]\n ldr r4, [{x}, {stride}, lsl #1]\n ldr r3, [{x}], #4",
+                bends!([0 1 2] [3 4 5]),
+                ".endr"
+            ] stride = in(reg) stride,),
         }
     }
-    let cleared = if excess == 0 && height > 0 { count } else { 0 };
-    portable::has_bend(x.get(cleared..).unwrap_or_default(), stride, height)
+    (x.addr() - start.addr()) / 2
 }
 
 /// `sxtb16` unpacks bytes 0 and 2, then 1 and 3, so the middle two of each four units swap.

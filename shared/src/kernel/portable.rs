@@ -1,25 +1,35 @@
 //! The kernels in plain Rust.
 
-use super::{STRIP_COLUMNS, STRIP_ROWS, saturate};
+use super::{STRIP_COLUMNS, STRIP_ROWS, saturate, square};
 use crate::params::Channel;
 
-/// Samples that [`take_pairs`] takes at a time.
-pub const TAKEN_AT_ONCE: usize = 8;
+/// [`take_pairs`] ignores samples beyond a multiple of this.
+pub const TAKEN_AT_ONCE: usize = 16;
 
-/// Stores the samples of two alternating channels less their offsets, and returns how many.
-/// It stops before the first group that is incomplete or has a sample out of range.
+/// Stores the samples of two alternating channels less their offsets, adds their squares to
+/// `energy`, and returns how many. It stops before the first four that are not all in range.
 #[inline]
-pub fn take_pairs(samples: &[i32], channels: [&Channel; 2], window: &mut [i16]) -> usize {
-    let groups = samples.as_chunks::<TAKEN_AT_ONCE>().0.iter();
+pub fn take_pairs(
+    samples: &[i32],
+    channels: [&Channel; 2],
+    window: &mut [i16],
+    energy: &mut u64,
+) -> usize {
+    let count = samples.len().min(window.len()) / TAKEN_AT_ONCE * TAKEN_AT_ONCE;
+    let [even, odd] = channels;
     let mut taken = 0;
-    for (group, slots) in groups.zip(window.as_chunks_mut::<TAKEN_AT_ONCE>().0) {
-        for (pair, slots) in (group.as_chunks::<2>().0.iter()).zip(slots.as_chunks_mut::<2>().0) {
-            match (channels[0].admit(pair[0]), channels[1].admit(pair[1])) {
-                (Some(first), Some(second)) => *slots = [first, second],
-                _ => return taken,
-            }
-        }
-        taken += TAKEN_AT_ONCE;
+    for (&[a, b, c, d], slots) in (samples.as_chunks().0.iter())
+        .zip(window.as_chunks_mut().0)
+        .take(count / 4)
+    {
+        let (Some(a), Some(b), Some(c), Some(d)) =
+            (even.admit(a), odd.admit(b), even.admit(c), odd.admit(d))
+        else {
+            break;
+        };
+        *slots = [a, b, c, d];
+        *energy = energy.wrapping_add(square(a) + square(b) + square(c) + square(d));
+        taken += 4;
     }
     taken
 }
@@ -46,12 +56,6 @@ pub fn strip_products(
         }
         *sums = rows;
     }
-}
-
-/// The sum of squares.
-pub fn energy(x: &[[i16; STRIP_COLUMNS]]) -> u64 {
-    let squares = x.as_flattened().iter().map(|&x| i32::from(x).pow(2));
-    squares.map(|square| u64::from(square as u32)).sum()
 }
 
 /// The sum of the squares of a lower triangle's products with `x`, each without its low 24 bits.

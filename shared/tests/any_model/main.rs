@@ -8,10 +8,10 @@ use lenc_shared::{Encoder, Params, Settings, SetupError, Source, matrix};
 
 const MODELS: u64 = 400;
 
-fn stream<'a>(
-    source: impl Source<'a>,
+fn stream(
+    source: impl Source,
     settings: Settings,
-    memory: &'a mut [u32],
+    memory: &mut [u32],
     blocks: std::slice::Chunks<i32>,
 ) -> Result<Vec<u8>, SetupError> {
     let (mut encoder, mut stream) = (Encoder::new(source, settings, memory)?, Vec::new());
@@ -80,10 +80,10 @@ fn the_stream_does_not_depend_on_how_samples_are_pushed() {
 #[test]
 fn a_source_without_a_budget_refuses_one_and_otherwise_sends_the_same() {
     struct Unbudgeted<'a>(Params<'a>);
-    impl<'a> Source<'a> for Unbudgeted<'a> {
+    impl Source for Unbudgeted<'_> {
         const BUDGET: bool = false;
 
-        fn params(&self) -> &Params<'a> {
+        fn params(&self) -> &Params<'_> {
             &self.0
         }
     }

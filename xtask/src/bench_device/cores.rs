@@ -34,8 +34,8 @@ pub static CORES: [Core; 2] = [
 ];
 
 impl Core {
-    /// Builds these programs, with the source of a job if they need one. Returns their folder.
-    pub fn build(&self, work: &Path, programs: &[&str], job: Option<&Path>) -> Result<PathBuf> {
+    /// Builds these programs, which include the source in `job`. Returns their folder.
+    pub fn build(&self, work: &Path, programs: &[&str], job: &Path) -> Result<PathBuf> {
         let folder = work.join(self.name);
         output(
             Command::new(env!("CARGO"))
@@ -45,7 +45,7 @@ impl Core {
                 // Either would make the build differ from that of exported firmware.
                 .env_remove("RUSTFLAGS")
                 .env_remove("CARGO_PROFILE_RELEASE_INCREMENTAL")
-                .envs(job.map(|job| ("LENC_JOB", job)))
+                .env("LENC_JOB", job)
                 .current_dir(root().join("xtask/device")),
         )?;
         Ok(folder.join(self.target).join("release"))
@@ -93,4 +93,28 @@ pub fn flash_bytes(program: &Path) -> Result<u64> {
         .flatten()
         .map(|section| section.size())
         .sum())
+}
+
+/// Refuses to measure a build that users would not get.
+pub fn check_profile() -> Result<()> {
+    let profile = |path: &str| -> Result<Vec<String>> {
+        let manifest = fs::read_to_string(root().join(path)).context(path.to_owned())?;
+        let lines = manifest
+            .lines()
+            .skip_while(|line| *line != "[profile.release]");
+        let settings = lines.take_while(|line| !line.is_empty());
+        Ok(settings
+            .filter(|line| !line.starts_with('#'))
+            .map(String::from)
+            .collect())
+    };
+    let (ours, exported) = (
+        "xtask/device/Cargo.toml",
+        "firmware/boards/common/manifest.toml",
+    );
+    ensure!(
+        profile(ours)? == profile(exported)?,
+        "{ours} and {exported} have different profiles"
+    );
+    Ok(())
 }

@@ -7,6 +7,10 @@ use lenc_shared::kernel::{STRIP_COLUMNS, STRIP_ROWS, pack, strip_words};
 use lenc_shared::params::{Channel, Header, Latent, Stage, Strip};
 use lenc_shared::{Encoder, Params, Settings, matrix};
 
+#[allow(dead_code)]
+#[path = "../../../shared/tests/any_model/generate.rs"]
+mod generate;
+
 /// Those of a model trained without limits on its link.
 pub const SETTINGS: Settings = Settings {
     boot: 0,
@@ -113,6 +117,15 @@ impl Job {
         params.write(|word| words.push(word));
         Self::new(&words, Vec::new())
     }
+}
+
+/// The source of a list of seeded models, for the test of the kernels.
+pub fn random_models() -> String {
+    let words = |seed| generate::model(&mut fastrand::Rng::with_seed(seed)).0;
+    let models: String = (0..100)
+        .map(|seed| format!("&{:?},", words(seed)))
+        .collect();
+    format!("&[{models}]")
 }
 
 fn encode(params: Params, samples: &[i32]) -> Result<Vec<u8>> {

@@ -22,8 +22,10 @@ pub const MEMORY_WORDS: usize = {{memory_words}};
 /// A row, the words of the sample queue, and the bytes of the transmit queue.
 pub type Buffers = lenc_firmware::Buffers<CHANNELS, {{sample_words}}, {{transmit_bytes}}>;
 
-pub static CONFIG: Config = Config {
-    words: &WORDS,
+{{model_type}}
+
+pub static CONFIG: Config<Model> = Config {
+    model: {{model}},
     settings: Settings {
         boot: 0,
         packet_bytes: {{packet_bytes}},

@@ -8,12 +8,12 @@ use core::ffi::c_void;
 
 use lenc_firmware::{SampleEncoder, Sink};
 
-use model::{CONFIG, MEMORY_WORDS, Sample};
+use model::{CONFIG, MEMORY_WORDS, Model, Sample};
 
 type PacketHandler = unsafe extern "C" fn(*mut c_void, *const u8, usize) -> bool;
 
 struct State {
-    encoder: SampleEncoder<'static, Sample>,
+    encoder: SampleEncoder<'static, Sample, Model>,
     handler: PacketHandler,
     context: *mut c_void,
 }
@@ -27,7 +27,7 @@ unsafe impl Sync for Library {}
 static LIBRARY: Library = Library(RefCell::new(None));
 static mut MEMORY: [u32; MEMORY_WORDS] = [0; MEMORY_WORDS];
 
-fn with_encoder(work: impl FnOnce(&mut SampleEncoder<Sample>, &mut Sink)) -> bool {
+fn with_encoder(work: impl FnOnce(&mut SampleEncoder<Sample, Model>, &mut Sink)) -> bool {
     let Ok(mut state) = LIBRARY.0.try_borrow_mut() else {
         return false;
     };

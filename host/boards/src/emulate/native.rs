@@ -13,7 +13,7 @@ pub fn start(model: Model) -> io::Result<Emulator> {
     let (output, replies) = io::pipe()?;
     thread::spawn(move || {
         let config = Config {
-            words: model.words(),
+            model: Some(model.params()),
             settings: model.settings(),
             channels: model.params().channels.len(),
             rate: Rate::hertz(DEFAULT_RATE),

@@ -223,7 +223,12 @@ fn whitening(whitener: &DMatrix<f64>) -> Option<Vec<i32>> {
     let fixed = whitener * ((1.0 - margin) * 32f64.exp2());
     let fixed = fixed.map(f64::round);
     // Rows that share no columns with earlier ones start a block, which spares the device zeros.
-    let is_apart = |&at: &usize| fixed.view((at, 0), (count - at, at)).iter().all(|&v| v == 0.0);
+    let is_apart = |&at: &usize| {
+        fixed
+            .view((at, 0), (count - at, at))
+            .iter()
+            .all(|&v| v == 0.0)
+    };
     let borders: Vec<usize> = (0..=count).filter(is_apart).collect();
     let mut words = Vec::new();
     for block in borders.windows(2) {

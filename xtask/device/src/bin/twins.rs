@@ -8,6 +8,11 @@ use cortex_m_semihosting::hprintln;
 use fastrand::Rng;
 use lenc_shared::kernel::{native, portable};
 use lenc_shared::params::{Channel, MAX_HIDDEN};
+use lenc_shared::predictor::Predictor;
+use lenc_shared::{Level, Params, matrix, symbols};
+
+/// The words of random models.
+static MODELS: &[&[u32]] = include!(env!("LENC_JOB"));
 
 const ROUNDS: u64 = 1500;
 
@@ -52,14 +57,16 @@ type Test = fn(&mut Inputs) -> bool;
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    let tests: [(&str, Test); 8] = [
+    let tests: [(&str, Test); 10] = [
         ("take_pairs", take_pairs),
         ("strip_products", strip_products),
-        ("energy", energy),
+        ("has_bend", has_bend),
         ("triangle_energy", triangle_energy),
-        ("wide_product", wide_product),
+        ("arithmetic", arithmetic),
         ("rectified_dots", rectified_dots),
         ("add_weighted", add_weighted),
+        ("choose", choose),
+        ("damaged words", damaged_words),
         ("lengths that do not fit", unfit_lengths),
     ];
     for (name, test) in tests {
@@ -95,10 +102,11 @@ fn take_pairs(inputs: &mut Inputs) -> bool {
     let samples = &samples[..inputs.random.usize(..=48)];
     let slots = inputs.random.usize(..2)..inputs.random.usize(2..=50);
     let (mut ours, mut theirs) = ([7; 52], [7; 52]);
-    let taken = native::take_pairs(samples, channels.each_ref(), &mut ours[slots.clone()]);
-    taken == portable::take_pairs(samples, channels.each_ref(), &mut theirs[slots.clone()])
-        && ours[..slots.start + taken] == theirs[..slots.start + taken]
-        && ours[slots.end..] == theirs[slots.end..]
+    let (channels, mut energy) = (channels.each_ref(), [u64::from(wild as u32) << 3; 2]);
+    let taken = native::take_pairs(samples, channels, &mut ours[slots.clone()], &mut energy[0]);
+    taken == portable::take_pairs(samples, channels, &mut theirs[slots], &mut energy[1])
+        && ours == theirs
+        && energy[0] == energy[1]
 }
 
 fn strip_products(inputs: &mut Inputs) -> bool {
@@ -116,10 +124,32 @@ fn strip_products(inputs: &mut Inputs) -> bool {
     ours == theirs
 }
 
-fn energy(inputs: &mut Inputs) -> bool {
-    let x: [i16; 801] = inputs.array(16, |v| v as i16);
-    let x = &x[inputs.random.usize(..2)..].as_chunks().0[..inputs.length(100)];
-    native::energy(x) == portable::energy(x)
+/// A calm line with one bend, at heights on both sides of the largest.
+fn has_bend(inputs: &mut Inputs) -> bool {
+    let (bits, stride) = (inputs.random.u32(1..=16), inputs.random.usize(1..=4));
+    let (mut x, [bend]): ([i16; 100], _) = (
+        inputs.array(bits, |v| v as i16),
+        inputs.array(16, |v| v as i16),
+    );
+    x[inputs.random.usize(..100)] = bend;
+    let x = &x[inputs.random.usize(..100)..];
+    let bends = x
+        .windows(2 * stride + 1)
+        .map(|x| (i32::from(x[0]) + i32::from(x[2 * stride])).abs_diff(2 * i32::from(x[stride])));
+    let largest = bends.max().unwrap_or(0);
+    [
+        0,
+        largest.saturating_sub(1),
+        largest,
+        largest + 1,
+        4 * largest,
+        u32::MAX,
+    ]
+    .iter()
+    .all(|&height| {
+        let found = [native::has_bend, portable::has_bend].map(|kernel| kernel(x, stride, height));
+        found == [largest > height; 2]
+    })
 }
 
 fn triangle_energy(inputs: &mut Inputs) -> bool {
@@ -134,9 +164,61 @@ fn triangle_energy(inputs: &mut Inputs) -> bool {
     native::triangle_energy(triangle, x) == portable::triangle_energy(triangle, x)
 }
 
-fn wide_product(inputs: &mut Inputs) -> bool {
+fn arithmetic(inputs: &mut Inputs) -> bool {
     let ([a], [b]) = (inputs.array(32, |v| v), inputs.array(32, |v| v));
+    let (c, d) = (a as u32, b as u32);
     native::wide_product(a, b) == portable::wide_product(a, b)
+        && native::unsigned_product(c, d) == portable::unsigned_product(c, d)
+        && native::quotient(c, d) == portable::quotient(c, d)
+}
+
+/// Room for any of the models' lists.
+const ROOM: usize = 512;
+
+/// With a level, `choose` is portable.
+fn choose(inputs: &mut Inputs) -> bool {
+    let params = Params::parse(MODELS[inputs.random.usize(..MODELS.len())]).unwrap();
+    let mut memory = [[0; ROOM]; 2];
+    (0..4).all(|window| {
+        let bits = inputs.random.u32(1..=32);
+        let products: [i32; ROOM / 2] = inputs.array(bits, |v| v);
+        let [ours, theirs] = [(0, None), (1, Some(Level::FINEST))].map(|(twin, level)| {
+            let mut predictor = Predictor::new(&params, &mut memory[twin]).unwrap();
+            let mut words = products;
+            (
+                symbols::choose(&params, &mut predictor, &mut words, window % 3 == 0, level),
+                words,
+            )
+        });
+        ours == theirs && memory[0] == memory[1]
+    })
+}
+
+/// Words that would fail their check must not make a kernel write beyond its memory, or fault.
+fn damaged_words(inputs: &mut Inputs) -> bool {
+    let model = MODELS[inputs.random.usize(..MODELS.len())];
+    let mut words = [0; 16 << 10];
+    let words = &mut words[..model.len()];
+    words.copy_from_slice(model);
+    for _ in 0..model.len() / 100 {
+        words[inputs.random.usize(20..model.len())] ^= 0xff << inputs.random.u32(..32);
+    }
+    let Ok(params) = Params::parse(words) else {
+        return true;
+    };
+    let (mut memory, mut products) = ([7; ROOM], [7; ROOM]);
+    let (state, count) = (params.predictor_words(), params.latents.len() + 4);
+    let x: [i16; ROOM / 2] = inputs.array(16, |v| v as i16);
+    matrix::multiply(&params, &x, &mut [0; ROOM / 2], &mut products[..count]);
+    let mut predictor = Predictor::new(&params, &mut memory[..state]).unwrap();
+    symbols::choose(
+        &params,
+        &mut predictor,
+        &mut products[..count],
+        inputs.random.bool(),
+        None,
+    );
+    memory[state..].iter().all(|&word| word == 7) && products[count..].iter().all(|&word| word == 7)
 }
 
 /// Two vectors, a hidden state, that state as the native kernels hold it, and how many units count.
