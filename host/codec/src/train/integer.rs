@@ -25,7 +25,7 @@ pub(crate) struct IntegerMatrix {
     /// For each row of the last stage, its integers over its floats.
     pub row_scales: Vec<f64>,
     /// How much more energy than its outputs' `reach` suggests an error can have.
-    skew: f64,
+    pub skew: f64,
     /// The most RMS error, in units, that rounding between the stages can add.
     pub rounding: f64,
 }

@@ -12,7 +12,7 @@ use super::descent;
 use super::front::Front;
 use super::integer::IntegerMatrix;
 use super::options::{Phase, debug, knob};
-use super::projection::{Group, PcaStart, Projection};
+use super::projection::{Group, PcaStart, Projected, Projection};
 use super::starts::MOST_SERIES_CHANNELS;
 use super::tables::{self, STEPS_PER_BIT};
 use super::taps;
@@ -41,6 +41,9 @@ pub(super) struct Joint {
     goal: f32,
     /// The recent share of each latent's symbols that were not zero.
     usage: Vec<f32>,
+    /// What the least-squares error costs, as a share of what the decoder's does.
+    caution: f32,
+    lin: f32, // EXP
     batch: usize,
     step: usize,
     pub steps: usize,
@@ -145,6 +148,8 @@ impl Joint {
             rng: StdRng::from_rng(rng),
             coarseness: 1.0,
             goal: 1.0,
+            caution: 0.05,
+            lin: 1.0, // EXP
             step: 0,
             draft,
             series,
@@ -205,8 +210,7 @@ impl Joint {
         let sample = self.sample(signal, 4096);
         let latents = values(
             self.projection
-                .forward(self.centred(&sample), &self.network.device),
-        );
+                .forward(self.centred(&sample), &self.network.device).latents);
         let width = self.projection.latents();
         let columns = Columns::new(latents.iter().map(|latent| latent / self.coarseness), width);
         for (kind, key) in [true, false].into_iter().enumerate() {
@@ -250,15 +254,13 @@ impl Joint {
                 let (own, unseen) = (self.measure(signal), self.measure(validation));
                 self.goal = (own.1 / unseen.1).clamp(0.5, 1.25);
                 debug!(
-                    "  {} train {:.4} {:.3}  val {:.4} {:.3}  run {bits:.4} {error:.3} c {:.2} L {}",
+                    "  {} train {:.4} {:.3}  val {:.4} {:.3}  run {bits:.4} {error:.3} c {:.2} L {} caution {:.3} lin {:.2}",
                     self.step,
                     own.0,
                     own.1.sqrt(),
                     unseen.0,
                     unseen.1.sqrt(),
-                    self.coarseness,
-                    self.projection.latents()
-                );
+                    self.coarseness, self.projection.latents(), self.caution, self.lin);
             }
             let (b, e) = self.train_step(signal);
             (bits, error) = (0.99 * bits + 0.01 * b, 0.99 * error + 0.01 * e);
@@ -276,11 +278,11 @@ impl Joint {
         &mut self,
         sample: &Sample,
         noise: f32,
-    ) -> (lenc_nets::Tensor<2>, Coded, lenc_nets::Tensor<2>) {
+    ) -> (Projected, Coded, lenc_nets::Tensor<2>) {
         let exact = self
             .projection
             .forward(self.centred(sample), &self.network.device);
-        let latents: Vec<f32> = values(exact.clone())
+        let latents: Vec<f32> = values(exact.latents.clone())
             .iter()
             .map(|latent| latent / self.coarseness)
             .collect();
@@ -338,7 +340,7 @@ impl Joint {
                 &mut self.rng,
             );
         }
-        let (exact, mut coded, input) =
+        let (batch, mut coded, input) =
             self.code(&sample, if frozen { 0.0 } else { knob("NOISE", 1.0) });
         let input = input.require_grad();
         let loss = descent::loss(
@@ -366,9 +368,14 @@ impl Joint {
             {
                 *slope = *slope / spread + per_bit * by_bits;
             }
-            let slopes = tensor(slopes, exact.dims(), &self.network.device);
-            let mut gradients = (exact * slopes).sum().backward();
-            let weights = self
+            let device = &self.network.device.clone();
+            let mut cost = (batch.latents.clone() * tensor(slopes, batch.latents.dims(), device)).sum();
+            if let Some(slopes) = self.guard_slopes(&batch, &coded, per_bit * self.coarseness) {
+                let [mixing, _] = self.projection.mixing.tensors();
+                cost = cost + (mixing.clone() * tensor(slopes, mixing.dims(), device)).sum();
+            }
+            let mut gradients = cost.backward();
+let weights = self
                 .projection
                 .mixing
                 .parameters_mut()
@@ -385,10 +392,30 @@ impl Joint {
             .iter_mut()
             .zip(&coded.nonzero)
             .for_each(|(usage, count)| *usage += 0.02 * (count / windows - *usage));
-        let steer =
-            (12.0 / self.steps as f32).clamp(0.002, 0.05) * (1.0 - error / self.goal).max(-1.0);
+        let steer = self.steering() * (1.0 - error / self.goal).max(-1.0);
         self.coarseness = (self.coarseness * steer.exp()).clamp(0.25, 4.0);
         (bits, error)
+    }
+
+    /// The gradient that keeps familiar windows clear of the guard's limits. Its strength is
+    /// steered to be no more than that takes.
+    fn guard_slopes(&mut self, batch: &Projected, coded: &Coded, per_bit: f32) -> Option<Vec<f32>> {
+        let exact = values(batch.latents.clone());
+        let errors: Vec<f32> = exact.iter().zip(&coded.restored).map(|(exact, restored)| exact - restored * self.coarseness).collect();
+        let allowed = (knob("LIN", 1.7) * self.unit_error).powi(2) * self.projection.mean.len() as f32;
+        let caution = self.caution / self.network.shape.signal_scale.powi(2);
+        // Windows near the limit count the most.
+        let weigh = |energy: f32| caution * (0.3 + energy / allowed).min(6.0);
+        let exposure = self.projection.exposure(batch, &errors, knob("ORTHO", 2.0) * per_bit, weigh)?;
+        let mean = exposure.energies.iter().sum::<f32>() / exposure.energies.len() as f32 / allowed;
+        self.lin += 0.01 * (mean - self.lin); // EXP
+        self.caution = (self.caution * (3.0 * self.steering() * (mean - 1.0).min(1.0)).exp()).clamp(0.002, knob("MAXC", 1.0));
+        Some(exposure.slopes)
+    }
+
+    /// How strongly one batch moves the quantities that are steered.
+    fn steering(&self) -> f32 {
+        (12.0 / self.steps as f32).clamp(0.002, 0.05)
     }
 
     /// Drops the latents that the price of bits has all but silenced.

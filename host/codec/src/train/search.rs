@@ -169,6 +169,7 @@ impl Workshop<'_> {
     pub fn best_classical(&self, rng: &mut StdRng) -> Result<Tried, Error> {
         for shrink in [1, 2, 4, 16, 64, 256] {
             let mut starts = self.starts(shrink, rng)?;
+            if let Ok(only) = std::env::var("ONLY") { starts.retain(|s| s.name == only); return Ok(self.try_starts(starts, rng)?.remove(0)); } // EXP
             let all = starts.len();
             let mut tried = self.try_starts(starts, rng)?;
             let Some(best) = self.best(tried.clone()) else {
@@ -263,6 +264,16 @@ impl Workshop<'_> {
                 learned.draft.taps.len(),
                 learned.draft.header.error_gain
             );
+            { // EXP
+                let mut free = candidate.clone();
+                (free.limits.window, free.limits.mean, free.limits.spikes, free.hold.window, free.hold.mean) = (50.0, 50.0, false, 1e4, 1e4);
+                let t = self.trial(&free, &self.corpus.validation)?;
+                let p = learned.draft.params();
+                let moved: f64 = trace.exact.iter().zip(&trace.restored).zip(p.latents.iter().cycle()).map(|((a, b), l)| f64::from((a - b) * (a - b) * 4096.0 * (l.error_weight as f32 + 1.0) / 256.0)).sum::<f64>() * p.header.error_gain as f64 / 65536.0 / trace.windows.len() as f64 / p.values() as f64;
+                let cost = lenc_shared::cost::Cost::estimate(&p, &lenc_shared::cost::Activity { nonzero_share: trace.nonzero_share() as f32, bytes_per_window: bits as f32 / 8.0 });
+                debug!("FREE bits {:.4} error {:.3} ratio {:.3} skew {:.2} movedbound {:.2} m4 {:.1} flash {} nz {:.2}", t.bits, t.error().sqrt(), rival.trial.bits / t.bits_at(&rival.trial, knob("EL", 0.65).into()), learned.matrix.skew, moved.sqrt() / self.front.unit_error as f64, cost.m4_cycles_per_sample, cost.flash_bytes, trace.nonzero_share());
+                if knob("FORCE", 0.0) > 0.0 { if until == joint.steps { self.model(&candidate).save(std::path::Path::new(&std::env::var("OUT").unwrap_or("/work/x/last.lenc".into())))?; std::process::exit(0); } continue; }
+            }
             if ratio * allowance < 1.0 {
                 return Ok(None);
             }
