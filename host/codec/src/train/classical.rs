@@ -249,7 +249,7 @@ impl Classical {
             }
             let restored = Columns::new(trace.restored.iter().copied(), width);
             self.rules[kind].means =
-                taps::weigh(&exact, &restored, &used, &self.rules[kind].tap_sources);
+                taps::weigh(&exact, &restored, &used, key, &self.rules[kind].tap_sources);
             self.trim_taps(kind, spare_bytes / 4);
             trace = run(self);
         }

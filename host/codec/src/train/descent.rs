@@ -22,7 +22,7 @@ pub(super) fn shape_behind(model: &Model, signal: &Signal, rng: &mut StdRng) -> 
         .floats();
     let scale = (crate::sums::dot(&sample, &sample) / sample.len() as f32)
         .sqrt()
-        .clamp(unit_error, knob("RSCALE", 8.0) * unit_error);
+        .clamp(unit_error, knob("RSCALE", 4.0) * unit_error);
     match params.header.frames != 0 || signal.channels > MOST_SERIES_CHANNELS {
         true => array_shape(
             &params,
@@ -151,13 +151,37 @@ pub(super) fn rate_share(step: usize, steps: usize) -> f32 {
 pub(super) fn vary(sample: &mut Sample, params: &Params, offset: f32, gain: f32, rng: &mut StdRng) {
     for run in sample.values.chunks_exact_mut(sample.run * params.values()) {
         let gain = (gain * rng.random_range(-1.0..1.0f32)).exp();
+        let gains: Vec<f32> = params
+            .channels
+            .iter()
+            .map(|_| {
+                gain * (knob("CGAIN", 0.0) * rng.random_range(-1.0..1.0f32)).exp()
+                    * if rng.random::<f32>() < knob("FLIP", 0.0) {
+                        -1.0
+                    } else {
+                        1.0
+                    }
+            })
+            .collect();
+        if rng.random::<f32>() < knob("REVERSE", 0.0) {
+            run.reverse();
+            if params.channels.len() > 2 {
+                run.chunks_exact_mut(params.channels.len())
+                    .for_each(<[i16]>::reverse);
+            }
+        }
         let offsets: Vec<f32> = params
             .channels
             .iter()
             .map(|_| (offset * rng.random_range(-1.0..1.0f32)).round())
             .collect();
         for row in run.chunks_exact_mut(offsets.len()) {
-            for ((value, offset), range) in row.iter_mut().zip(&offsets).zip(params.channels) {
+            for (((value, offset), range), gain) in row
+                .iter_mut()
+                .zip(&offsets)
+                .zip(params.channels)
+                .zip(&gains)
+            {
                 *value = ((f32::from(*value) * gain + offset).round_ties_even() as i16)
                     .clamp(range.low, range.high);
             }
@@ -193,7 +217,7 @@ pub(super) fn loss(
 
 /// One optimiser step on the network, at this share of the full learning rate.
 pub(super) fn learn(network: &mut Network, gradients: &mut Gradients, share: f32) {
-    let rate = share * knob("LR", 2e-3);
+    let rate = share * knob("LR", 4e-3);
     let stack = Adam {
         weight_decay: knob("DECAY", 0.05),
         ..Adam::default()

@@ -210,7 +210,9 @@ impl Joint {
         let sample = self.sample(signal, 4096);
         let latents = values(
             self.projection
-                .forward(self.centred(&sample), &self.network.device).latents);
+                .forward(self.centred(&sample), &self.network.device)
+                .latents,
+        );
         let width = self.projection.latents();
         let columns = Columns::new(latents.iter().map(|latent| latent / self.coarseness), width);
         for (kind, key) in [true, false].into_iter().enumerate() {
@@ -227,7 +229,7 @@ impl Joint {
                     knob("TAPSHARE", 0.08),
                 );
                 self.context
-                    .set_means(kind, &taps::weigh(&columns, &columns, &used, &sources));
+                    .set_means(kind, &taps::weigh(&columns, &columns, &used, key, &sources));
             }
         }
     }
@@ -260,7 +262,11 @@ impl Joint {
                     own.1.sqrt(),
                     unseen.0,
                     unseen.1.sqrt(),
-                    self.coarseness, self.projection.latents(), self.caution, self.lin);
+                    self.coarseness,
+                    self.projection.latents(),
+                    self.caution,
+                    self.lin
+                );
             }
             let (b, e) = self.train_step(signal);
             (bits, error) = (0.99 * bits + 0.01 * b, 0.99 * error + 0.01 * e);
@@ -274,11 +280,7 @@ impl Joint {
     }
 
     /// Quantises a sample. Gives its latents, what the context made of them, and the network's input.
-    fn code(
-        &mut self,
-        sample: &Sample,
-        noise: f32,
-    ) -> (Projected, Coded, lenc_nets::Tensor<2>) {
+    fn code(&mut self, sample: &Sample, noise: f32) -> (Projected, Coded, lenc_nets::Tensor<2>) {
         let exact = self
             .projection
             .forward(self.centred(sample), &self.network.device);
@@ -341,7 +343,7 @@ impl Joint {
             );
         }
         let (batch, mut coded, input) =
-            self.code(&sample, if frozen { 0.0 } else { knob("NOISE", 1.0) });
+            self.code(&sample, if frozen { 0.0 } else { knob("NOISE", 0.5) });
         let input = input.require_grad();
         let loss = descent::loss(
             &self.network,
@@ -361,21 +363,30 @@ impl Joint {
                     .expect("the input asked for one"),
             );
             let per_bit = self.price * self.coarseness / self.network.shape.signal_scale.powi(2);
-            for ((slope, by_bits), spread) in slopes
+            let errors: Vec<f32> = values(batch.latents.clone())
+                .iter()
+                .zip(&coded.restored)
+                .map(|(exact, restored)| exact / self.coarseness - restored)
+                .collect();
+            let soft = knob("SOFT", 0.0);
+            for (((slope, by_bits), spread), error) in slopes
                 .iter_mut()
                 .zip(&coded.slopes)
                 .zip(self.network.spreads.iter().cycle())
+                .zip(&errors)
             {
-                *slope = *slope / spread + per_bit * by_bits;
+                let nearness = 1.0 + soft * (4.0 * error.abs().min(0.5) - 1.0);
+                *slope = nearness * *slope / spread + per_bit * by_bits;
             }
             let device = &self.network.device.clone();
-            let mut cost = (batch.latents.clone() * tensor(slopes, batch.latents.dims(), device)).sum();
+            let mut cost =
+                (batch.latents.clone() * tensor(slopes, batch.latents.dims(), device)).sum();
             if let Some(slopes) = self.guard_slopes(&batch, &coded, per_bit * self.coarseness) {
                 let [mixing, _] = self.projection.mixing.tensors();
                 cost = cost + (mixing.clone() * tensor(slopes, mixing.dims(), device)).sum();
             }
             let mut gradients = cost.backward();
-let weights = self
+            let weights = self
                 .projection
                 .mixing
                 .parameters_mut()
@@ -385,7 +396,7 @@ let weights = self
             Adam::default().step(weights, &mut gradients, knob("ELR", 3e-3) * share);
             self.projection.confine();
         }
-        self.context.learn(&mut coded, knob("CLR", 5e-3) * share);
+        self.context.learn(&mut coded, knob("CLR", 1.2e-2) * share);
 
         let windows = (coded.restored.len() / self.usage.len()) as f32;
         self.usage
@@ -401,15 +412,23 @@ let weights = self
     /// steered to be no more than that takes.
     fn guard_slopes(&mut self, batch: &Projected, coded: &Coded, per_bit: f32) -> Option<Vec<f32>> {
         let exact = values(batch.latents.clone());
-        let errors: Vec<f32> = exact.iter().zip(&coded.restored).map(|(exact, restored)| exact - restored * self.coarseness).collect();
-        let allowed = (knob("LIN", 1.7) * self.unit_error).powi(2) * self.projection.mean.len() as f32;
+        let errors: Vec<f32> = exact
+            .iter()
+            .zip(&coded.restored)
+            .map(|(exact, restored)| exact - restored * self.coarseness)
+            .collect();
+        let allowed =
+            (knob("LIN", 1.7) * self.unit_error).powi(2) * self.projection.mean.len() as f32;
         let caution = self.caution / self.network.shape.signal_scale.powi(2);
         // Windows near the limit count the most.
         let weigh = |energy: f32| caution * (0.3 + energy / allowed).min(6.0);
-        let exposure = self.projection.exposure(batch, &errors, knob("ORTHO", 2.0) * per_bit, weigh)?;
+        let exposure =
+            self.projection
+                .exposure(batch, &errors, knob("ORTHO", 2.0) * per_bit, weigh)?;
         let mean = exposure.energies.iter().sum::<f32>() / exposure.energies.len() as f32 / allowed;
         self.lin += 0.01 * (mean - self.lin); // EXP
-        self.caution = (self.caution * (3.0 * self.steering() * (mean - 1.0).min(1.0)).exp()).clamp(0.002, knob("MAXC", 1.0));
+        self.caution = (self.caution * (3.0 * self.steering() * (mean - 1.0).min(1.0)).exp())
+            .clamp(0.002, knob("MAXC", 1.0));
         Some(exposure.slopes)
     }
 

@@ -41,7 +41,10 @@ use crate::{Error, Model, TrainingRecord};
 use corpus::{Corpus, Signal};
 use front::Survey;
 use options::{Phase, debug, knob};
-use workshop::{Workshop, try_model};
+use workshop::{Trial, Workshop, try_model};
+
+/// A learned matrix with this gain over the best classical one need not face that one with a network.
+const CLEAR_GAIN: f64 = 1.5;
 
 /// Trains a model. The recordings are separate: no window spans two, or a row with a NaN.
 pub fn train(
@@ -68,9 +71,8 @@ pub fn train(
         (workshop, classical) = workshop.fill_cap(&survey, classical, 1.0, rng)?;
         // What learning saves can be spent on a smaller error.
         let early = workshop.learn(&classical, true, &device, rng, phase.part(0.05, 0.1))?;
-        let elasticity = classical.elasticity(workshop.front.unit_error);
         let gain = early.map_or(0.0, |(_, trial)| {
-            classical.trial.bits / trial.bits_at(&classical.trial, elasticity)
+            classical.gain(&trial, workshop.front.unit_error)
         });
         learning = gain > 1.0;
         (workshop, _) = workshop.fill_cap(&survey, classical, gain.max(1.0), rng)?;
@@ -90,31 +92,45 @@ pub fn train(
         None
     };
     debug!("learning over after {:?}", began.elapsed());
-    let learned_matrix = learned.is_some();
-    let mut candidate = match learned {
-        Some((candidate, _)) => candidate,
-        None => {
-            workshop.finish_classical(classical.clone(), &device, rng, phase.part(0.2, 0.98))?
+    let gain = |trial: &Trial| classical.gain(trial, workshop.front.unit_error);
+    let (learned_matrix, (mut candidate, unseen)) = match learned {
+        Some(learned) if gain(&learned.1) > CLEAR_GAIN => (true, learned),
+        _ => {
+            let (refined, trial) =
+                workshop.refine(&classical, &device, rng, phase.part(0.2, 0.9))?;
+            debug!("REFINED gain {:.3}", gain(&trial));
+            match learned {
+                Some(learned) if gain(&learned.1) > 1.03 * gain(&trial) => (true, learned),
+                _ => {
+                    phase.report(9, 10, "fitting the entropy coder");
+                    (
+                        false,
+                        (
+                            workshop.finish(classical.clone(), (refined, &trial), rng)?,
+                            trial,
+                        ),
+                    )
+                }
+            }
         }
     };
-    workshop.tighten(&mut candidate)?;
+    workshop.shorten_chains(&mut candidate)?;
 
     let mut model = workshop.model(&candidate);
     model.set_pacing(options.pacing, None)?;
-    let (trial, unseen) = (
-        try_model(&model, &corpus.all)?,
-        workshop.trial(&candidate, &corpus.validation)?,
-    );
-    let elasticity = classical.elasticity(workshop.front.unit_error);
+    let trial = try_model(&model, &corpus.all)?;
     model.description.training = TrainingRecord {
-        start: candidate.name,
+        start: candidate.name.clone(),
         learned_matrix,
         bytes_per_window: trial.bits / 8.0 * model.params().values() as f64,
         nonzero_share: workshop
             .trace(&candidate.draft, &workshop.training, 1 << 19, rng)
             .nonzero_share(),
-        error_share: unseen.error().sqrt(),
-        gain_over_classical: classical.trial.bits / unseen.bits_at(&classical.trial, elasticity),
+        error_share: workshop
+            .trial(&candidate, &corpus.validation)?
+            .error()
+            .sqrt(),
+        gain_over_classical: gain(&unseen),
     };
     debug!(
         "FINAL {:?} val bits {:.4} plain {:.4} after {:?}",

@@ -91,7 +91,11 @@ impl<'a> Phase<'a> {
 }
 
 pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static K: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect());
+    static K: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k, v.parse().ok()?)))
+            .collect()
+    });
     K.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
 }
 macro_rules! debug { ($($t:tt)*) => { if std::env::var("DEBUG").is_ok() { eprintln!($($t)*) } } }

@@ -139,8 +139,25 @@ impl Projection {
                 .max(1)
                 .next_multiple_of(STRIP_ROWS)
                 .min(room);
-            let count = match knob("COUNT", 0.0) as usize { 0 => count, c => c };
-            if first_print { first_print = false; super::options::debug!("  residual by count {:?}", (1..8).map(|k| (4 * k, (core.variances.iter().skip(4 * k).sum::<f32>() / group.core.len() as f32 / error as f32).sqrt())).collect::<Vec<_>>()); } // EXP
+            let count = match knob("COUNT", 0.0) as usize {
+                0 => count,
+                c => c,
+            };
+            if first_print {
+                first_print = false;
+                super::options::debug!(
+                    "  residual by count {:?}",
+                    (1..8)
+                        .map(|k| (
+                            4 * k,
+                            (core.variances.iter().skip(4 * k).sum::<f32>()
+                                / group.core.len() as f32
+                                / error as f32)
+                                .sqrt()
+                        ))
+                        .collect::<Vec<_>>()
+                );
+            } // EXP
             let wide = if group.span == group.core {
                 core.clone()
             } else {
@@ -207,11 +224,26 @@ impl Projection {
 
     /// The latents, in steps, of windows from which the mean has been subtracted.
     pub fn forward(&self, centred: Vec<f32>, device: &Device) -> Projected {
-        let energies: Vec<f32> = centred.chunks_exact(self.mean.len()).map(|window| dot(window, window)).collect();
+        let energies: Vec<f32> = centred
+            .chunks_exact(self.mean.len())
+            .map(|window| dot(window, window))
+            .collect();
         let shape = [energies.len(), self.mean.len()];
-        let along = self.to_axes.forward(lenc_nets::tensor(centred, shape, &device.clone().without_autodiff()));
-        let latents = self.mixing.forward(if device.is_autodiff() { along.clone().autodiff() } else { along.clone() });
-        Projected { latents, along: lenc_nets::values(along), energies }
+        let along = self.to_axes.forward(lenc_nets::tensor(
+            centred,
+            shape,
+            &device.clone().without_autodiff(),
+        ));
+        let latents = self.mixing.forward(if device.is_autodiff() {
+            along.clone().autodiff()
+        } else {
+            along.clone()
+        });
+        Projected {
+            latents,
+            along: lenc_nets::values(along),
+            energies,
+        }
     }
 
     /// What the guard would see of `batch`, quantised with these `errors`, and how to lessen it.
@@ -219,8 +251,18 @@ impl Projection {
     /// The decoder can rebuild much that the rows miss, but the device cannot vouch for that. So
     /// each window costs `weigh` of its least-squares error energy for each further unit of it,
     /// and each squared cosine between two rows, which loosens the guard's bound, costs `leaning`.
-    pub fn exposure(&self, batch: &Projected, errors: &[f32], leaning: f32, weigh: impl Fn(f32) -> f32) -> Option<Exposure> {
-        let (axes, latents, windows) = (self.mixing.spec().inputs, self.latents(), batch.energies.len());
+    pub fn exposure(
+        &self,
+        batch: &Projected,
+        errors: &[f32],
+        leaning: f32,
+        weigh: impl Fn(f32) -> f32,
+    ) -> Option<Exposure> {
+        let (axes, latents, windows) = (
+            self.mixing.spec().inputs,
+            self.latents(),
+            batch.energies.len(),
+        );
         // nalgebra's columns are the tensors' rows.
         let mixtures = DMatrix::from_vec(latents, axes, self.mixing.values().0);
         let exact = DMatrix::from_vec(latents, windows, lenc_nets::values(batch.latents.clone()));
@@ -229,23 +271,40 @@ impl Projection {
         let lengths = gram.diagonal();
         let shares = gram.clone().cholesky()?.inverse() * &exact;
 
-        let (mut weighted, mut moved, mut energies) = (shares.clone(), vec![0.0; latents], Vec::new());
+        let (mut weighted, mut moved, mut energies) =
+            (shares.clone(), vec![0.0; latents], Vec::new());
         for (window, errors) in errors.chunks_exact(latents).enumerate() {
-            let moves = errors.iter().zip(&lengths).map(|(error, length)| error * error / length);
-            let energy = batch.energies[window] - shares.column(window).dot(&exact.column(window)) + moves.clone().sum::<f32>();
+            let moves = errors
+                .iter()
+                .zip(&lengths)
+                .map(|(error, length)| error * error / length);
+            let energy = batch.energies[window] - shares.column(window).dot(&exact.column(window))
+                + moves.clone().sum::<f32>();
             let weight = weigh(energy.max(0.0));
             weighted.column_mut(window).scale_mut(weight);
-            moved.iter_mut().zip(moves).for_each(|(sum, moved)| *sum += weight * moved);
+            moved
+                .iter_mut()
+                .zip(moves)
+                .for_each(|(sum, moved)| *sum += weight * moved);
             energies.push(energy);
         }
         let leaning = leaning * windows as f32;
-        let mut pulls = DMatrix::from_fn(latents, latents, |a, b| if a == b { 0.0 } else { leaning * gram[(a, b)] / (lengths[a] * lengths[b]) });
+        let mut pulls = DMatrix::from_fn(latents, latents, |a, b| {
+            if a == b {
+                0.0
+            } else {
+                leaning * gram[(a, b)] / (lengths[a] * lengths[b])
+            }
+        });
         for row in 0..latents {
             pulls[(row, row)] = -(pulls.row(row).dot(&gram.row(row)) + moved[row]) / lengths[row];
         }
         pulls += &weighted * shares.transpose();
         let along = DMatrix::from_row_slice(windows, axes, &batch.along);
-        Some(Exposure { energies, slopes: ((pulls * spread - weighted * along) * 2.0).data.into() })
+        Some(Exposure {
+            energies,
+            slopes: ((pulls * spread - weighted * along) * 2.0).data.into(),
+        })
     }
 
     /// Keeps each row inside its span after an optimiser's step.

@@ -8,6 +8,7 @@ use lenc_shared::params::Header;
 use rand::rngs::StdRng;
 
 use super::corpus::Signal;
+use super::integer::IntegerMatrix;
 use super::options::debug;
 use super::trace::{Keys, Products, Trace};
 use crate::Model;
@@ -34,17 +35,23 @@ const COUNT_ROUNDING: f32 = 0.25;
 pub(super) struct Limits {
     pub window: f32,
     pub mean: f32,
+    /// By how much the device's bound on the error energy exceeds the error to be expected.
+    pub pessimism: f32,
     /// Whether the device looks for spikes.
     pub spikes: bool,
 }
 
 impl Limits {
     /// A square matrix leaves the network little to add, so the device may have more of the bound.
-    pub fn new(square: bool) -> Self {
-        let (window, mean) = if square { (5.5, 2.6) } else { (4.4, 2.2) };
+    pub fn new(matrix: &IntegerMatrix) -> Self {
+        let (window, mean, pessimism) = match matrix.draft.whitening.is_empty() {
+            true => (6.0, 2.6, matrix.skew as f32),
+            false => (4.4, 2.2, 1.0),
+        };
         Self {
             window,
             mean,
+            pessimism,
             spikes: true,
         }
     }
@@ -53,7 +60,7 @@ impl Limits {
         let energy = |rms: f32| (rms * unit_error).powi(2) * values as f32;
         header.plain_step = (PLAIN_STEP * unit_error).max(1.0) as u32;
         header.window_error = energy(self.window) as u32;
-        header.mean_error = energy(self.mean) as u32;
+        header.mean_error = (self.pessimism * energy(self.mean)) as u32;
         header.error_credit = (2.0 * energy(self.window)) as u32;
         header.spike_height = (SPIKE_CURVATURE * unit_error) as u32;
         header.spike_error = if self.spikes {

@@ -23,6 +23,9 @@ const FITTING_VALUES: f64 = 6e6;
 /// The share of its steps after which a learned encoder must have caught up with the classical one.
 const PROBATION: f64 = 0.1;
 
+/// The gain that it must have by then: about what a network gives a classical one.
+const PROMISING_GAIN: f64 = 1.15;
+
 /// A classical encoder, and how it did on validation data.
 #[derive(Clone)]
 pub(super) struct Tried {
@@ -32,6 +35,11 @@ pub(super) struct Tried {
 }
 
 impl Tried {
+    /// How many times fewer bits than this one `other` needs at equal error.
+    pub fn gain(&self, other: &Trial, unit_error: f32) -> f64 {
+        self.trial.bits / other.bits_at(&self.trial, self.elasticity(unit_error))
+    }
+
     /// How the bits go with the squared error near this one's, from the slope that its step implies.
     pub fn elasticity(&self, unit_error: f32) -> f64 {
         let slope = STEPS_PER_BIT * (self.classical.step / f64::from(unit_error)).powi(2);
@@ -169,7 +177,10 @@ impl Workshop<'_> {
     pub fn best_classical(&self, rng: &mut StdRng) -> Result<Tried, Error> {
         for shrink in [1, 2, 4, 16, 64, 256] {
             let mut starts = self.starts(shrink, rng)?;
-            if let Ok(only) = std::env::var("ONLY") { starts.retain(|s| s.name == only); return Ok(self.try_starts(starts, rng)?.remove(0)); } // EXP
+            if let Ok(only) = std::env::var("ONLY") {
+                starts.retain(|s| s.name == only);
+                return Ok(self.try_starts(starts, rng)?.remove(0));
+            } // EXP
             let all = starts.len();
             let mut tried = self.try_starts(starts, rng)?;
             let Some(best) = self.best(tried.clone()) else {
@@ -221,18 +232,15 @@ impl Workshop<'_> {
         ) else {
             return Ok(None);
         };
-        let elasticity = rival.elasticity(self.front.unit_error);
         let probation = (PROBATION * joint.steps as f64) as usize;
+        // A short probation shows less of what is to come.
+        let needed = (PROMISING_GAIN + 0.08 * self.options.effort.min(1.0).ln()).max(0.8);
         let stages = [
-            (
-                probation,
-                1.0 + 0.1 / self.options.effort.min(1.0).sqrt(),
-                phase.part(0.0, PROBATION),
-            ),
-            (joint.steps, 0.97, phase.part(PROBATION, 1.0)),
+            (probation, needed, phase.part(0.0, PROBATION)),
+            (joint.steps, 1.0, phase.part(PROBATION, 1.0)),
         ];
         let mut outcome = None;
-        for (until, allowance, phase) in stages.into_iter().take(if brief { 1 } else { 2 }) {
+        for (until, needed, phase) in stages.into_iter().take(if brief { 1 } else { 2 }) {
             joint.train(&self.training, &self.validation, until, phase);
             let Some(mut learned) = joint
                 .learned()
@@ -253,9 +261,9 @@ impl Workshop<'_> {
             let mut candidate = self.candidate("PCA", &learned.matrix, &learned.draft, 0.0, bits);
             self.attach(&mut candidate, learned.network, rng);
             let trial = self.trial(&candidate, &self.corpus.validation)?;
-            let ratio = rival.trial.bits / trial.bits_at(&rival.trial, elasticity);
+            let ratio = rival.gain(&trial, self.front.unit_error);
             debug!(
-                "LEARNED ideal {:.4} bits {:.4} error {:.3} plain {:.4} ratio {ratio:.3} (el {elasticity:.2}) latents {} taps {} gain {}",
+                "LEARNED ideal {:.4} bits {:.4} error {:.3} plain {:.4} ratio {ratio:.3}  latents {} taps {} gain {}",
                 bits / learned.draft.params().values() as f64,
                 trial.bits,
                 trial.error().sqrt(),
@@ -264,17 +272,62 @@ impl Workshop<'_> {
                 learned.draft.taps.len(),
                 learned.draft.header.error_gain
             );
-            { // EXP
+            {
+                // EXP
                 let mut free = candidate.clone();
-                (free.limits.window, free.limits.mean, free.limits.spikes, free.hold.window, free.hold.mean) = (50.0, 50.0, false, 1e4, 1e4);
+                (
+                    free.limits.window,
+                    free.limits.mean,
+                    free.limits.spikes,
+                    free.hold.window,
+                    free.hold.mean,
+                ) = (50.0, 50.0, false, 1e4, 1e4);
                 let t = self.trial(&free, &self.corpus.validation)?;
                 let p = learned.draft.params();
-                let moved: f64 = trace.exact.iter().zip(&trace.restored).zip(p.latents.iter().cycle()).map(|((a, b), l)| f64::from((a - b) * (a - b) * 4096.0 * (l.error_weight as f32 + 1.0) / 256.0)).sum::<f64>() * p.header.error_gain as f64 / 65536.0 / trace.windows.len() as f64 / p.values() as f64;
-                let cost = lenc_shared::cost::Cost::estimate(&p, &lenc_shared::cost::Activity { nonzero_share: trace.nonzero_share() as f32, bytes_per_window: bits as f32 / 8.0 });
-                debug!("FREE bits {:.4} error {:.3} ratio {:.3} skew {:.2} movedbound {:.2} m4 {:.1} flash {} nz {:.2}", t.bits, t.error().sqrt(), rival.trial.bits / t.bits_at(&rival.trial, knob("EL", 0.65).into()), learned.matrix.skew, moved.sqrt() / self.front.unit_error as f64, cost.m4_cycles_per_sample, cost.flash_bytes, trace.nonzero_share());
-                if knob("FORCE", 0.0) > 0.0 { if until == joint.steps { self.model(&candidate).save(std::path::Path::new(&std::env::var("OUT").unwrap_or("/work/x/last.lenc".into())))?; std::process::exit(0); } continue; }
+                let moved: f64 = trace
+                    .exact
+                    .iter()
+                    .zip(&trace.restored)
+                    .zip(p.latents.iter().cycle())
+                    .map(|((a, b), l)| {
+                        f64::from(
+                            (a - b) * (a - b) * 4096.0 * (l.error_weight as f32 + 1.0) / 256.0,
+                        )
+                    })
+                    .sum::<f64>()
+                    * p.header.error_gain as f64
+                    / 65536.0
+                    / trace.windows.len() as f64
+                    / p.values() as f64;
+                let cost = lenc_shared::cost::Cost::estimate(
+                    &p,
+                    &lenc_shared::cost::Activity {
+                        nonzero_share: trace.nonzero_share() as f32,
+                        bytes_per_window: bits as f32 / 8.0,
+                    },
+                );
+                debug!(
+                    "FREE bits {:.4} error {:.3} ratio {:.3} skew {:.2} movedbound {:.2} m4 {:.1} flash {} nz {:.2}",
+                    t.bits,
+                    t.error().sqrt(),
+                    rival.trial.bits / t.bits_at(&rival.trial, knob("EL", 0.65).into()),
+                    learned.matrix.skew,
+                    moved.sqrt() / self.front.unit_error as f64,
+                    cost.m4_cycles_per_sample,
+                    cost.flash_bytes,
+                    trace.nonzero_share()
+                );
+                if knob("FORCE", 0.0) > 0.0 {
+                    if until == joint.steps {
+                        self.model(&candidate).save(std::path::Path::new(
+                            &std::env::var("OUT").unwrap_or("/work/x/last.lenc".into()),
+                        ))?;
+                        std::process::exit(0);
+                    }
+                    continue;
+                }
             }
-            if ratio * allowance < 1.0 {
+            if ratio < needed {
                 return Ok(None);
             }
             outcome = Some((candidate, trial));
@@ -282,16 +335,16 @@ impl Workshop<'_> {
         Ok(outcome)
     }
 
-    /// Fits the chosen classical encoder in earnest, and gives it a network if one helps.
-    pub fn finish_classical(
+    /// `chosen` with a network, if one helps on validation data.
+    pub fn refine(
         &self,
-        chosen: Tried,
+        chosen: &Tried,
         device: &Device,
         rng: &mut StdRng,
         phase: Phase,
-    ) -> Result<Candidate, Error> {
-        let (params, unit_error) = (chosen.candidate.draft.params(), self.front.unit_error);
-        let model = &self.model(&chosen.candidate);
+    ) -> Result<(Candidate, Trial), Error> {
+        let mut candidate = chosen.candidate.clone();
+        let model = &self.model(&candidate);
         let shape = descent::shape_behind(model, &self.training, rng);
         let effort = f64::from(knob("REFFORT", 0.2)) * self.options.effort;
         let refinement = Refinement {
@@ -301,23 +354,24 @@ impl Workshop<'_> {
             effort,
             rate: 1.0,
         };
-        let network = refinement.run(
-            Network::untrained(shape, rng, device),
-            rng,
-            phase.part(0.0, 0.85),
-        );
+        if let Some(network) = refinement.run(Network::untrained(shape, rng, device), rng, phase) {
+            self.attach(&mut candidate, network, rng);
+        }
+        let trial = self.trial(&candidate, &self.corpus.validation)?;
+        Ok((candidate, trial))
+    }
 
-        // The error that the network removes, and the difference between the latents' error and
-        // the samples', both leave room for another step.
-        let mut first = chosen.candidate.clone();
-        let linear = self.trial(&first, &self.corpus.all)?.error();
-        let refined = network.clone().map_or(Ok(1.0), |network| {
-            self.attach(&mut first, network, rng);
-            Ok::<_, Error>(
-                self.trial(&first, &self.corpus.validation)?.error()
-                    / chosen.trial.error().max(1e-9),
-            )
-        })?;
+    /// Fits the chosen classical encoder to all of the data. The error that its network removes,
+    /// and the difference between the latents' error and the samples', leave room for a wider step.
+    pub fn finish(
+        &self,
+        chosen: Tried,
+        (first, trial): (Candidate, &Trial),
+        rng: &mut StdRng,
+    ) -> Result<Candidate, Error> {
+        let (params, unit_error) = (chosen.candidate.draft.params(), self.front.unit_error);
+        let linear = self.trial(&chosen.candidate, &self.corpus.all)?.error();
+        let refined = trial.error() / chosen.trial.error().max(1e-9);
         let everything = Signal::new(&params, &self.corpus.all);
         let latent = self
             .trace(&first.draft, &everything, self.values(FITTING_VALUES), rng)
@@ -325,7 +379,7 @@ impl Workshop<'_> {
             * (chosen.classical.step / f64::from(unit_error)).powi(2);
         let error = (latent / (linear * refined).max(1e-9)).clamp(0.5, 2.0);
         debug!("refined {refined:.3} latent {latent:.3} linear {linear:.3}");
-        phase.report(9, 10, "fitting the entropy coder");
+
         let Some(Tried { mut candidate, .. }) = self.fit(
             chosen.classical,
             &everything,
@@ -336,7 +390,7 @@ impl Workshop<'_> {
         else {
             return Ok(first);
         };
-        if let Some(network) = network {
+        if let Some(network) = first.network {
             self.attach(&mut candidate, network, rng);
         }
         Ok(candidate)

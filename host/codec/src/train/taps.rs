@@ -8,6 +8,8 @@ use super::columns::{Columns, Covariances};
 
 /// The variance that quantising adds to a latent, in squared steps.
 const QUANTISING_NOISE: f32 = 0.08;
+/// The fewest bits for each latent that taps must save.
+const LEAST_SAVING: f64 = 0.02;
 const MOST_LATENTS: usize = 1024;
 /// Windows enough for a handful of weights.
 const MOST_WINDOWS: usize = 3000;
@@ -101,11 +103,12 @@ fn forward_selection(
     chosen
 }
 
-/// Weighs each latent's `sources` as the reader will have them. Taps that save no bits are dropped.
+/// Weighs each latent's `sources` as the reader will have them, where taps save bits.
 pub(super) fn weigh(
     exact: &Columns,
     restored: &Columns,
     used: &[usize],
+    key: bool,
     sources: &[Vec<usize>],
 ) -> Vec<Mean> {
     let used: Vec<usize> = used
@@ -114,47 +117,69 @@ pub(super) fn weigh(
         .step_by(used.len().div_ceil(MOST_WINDOWS))
         .collect();
     let means = sources.par_iter().enumerate().map(|(latent, sources)| {
-        let target: Vec<f64> = used.iter().map(|&w| exact.own(latent)[w].into()).collect();
-        let mut sorted = target.clone();
-        let median = *sorted
+        let gather = |column: &[f32]| {
+            DVector::from_iterator(used.len(), used.iter().map(|&w| f64::from(column[w])))
+        };
+        let target = gather(exact.own(latent));
+        let median = *target
+            .clone()
+            .as_mut_slice()
             .select_nth_unstable_by(used.len() / 2, f64::total_cmp)
             .1;
         // A median within its own noise of zero is zero.
-        let spread = target.iter().map(|t| (t - median).abs()).sum::<f64>() / used.len() as f64;
+        let spread = target.add_scalar(-median).abs().mean();
         let centre = if median.abs() > 0.15 * spread {
             median
         } else {
             0.0
         };
-        let constant = Mean {
-            centre: centre as f32,
-            taps: Vec::new(),
+        let mut best = (
+            Mean {
+                centre: centre as f32,
+                taps: Vec::new(),
+            },
+            bits(&target.add_scalar(-centre)) - LEAST_SAVING,
+        );
+
+        let inputs = |from: &Columns| {
+            let columns = sources
+                .iter()
+                .map(|&source| gather(from.latest(source, latent)));
+            DMatrix::from_columns(
+                &columns
+                    .chain([DVector::repeat(used.len(), 1.0)])
+                    .collect::<Vec<_>>(),
+            )
         };
-        if sources.is_empty() {
-            return constant;
-        }
-        let inputs = DMatrix::from_fn(used.len(), sources.len() + 1, |row, column| {
-            sources.get(column).map_or(1.0, |&source| {
-                restored.latest(source, latent)[used[row]].into()
-            })
-        });
-        let target = DVector::from_vec(target);
-        match robust_fit(&inputs, &target) {
-            Some(weights)
-                if bits(&(&target - &inputs * &weights))
-                    < bits(&target.add_scalar(-centre)) - 0.02 =>
-            {
-                Mean {
-                    centre: weights[sources.len()] as f32,
-                    taps: sources
-                        .iter()
-                        .zip(&weights)
-                        .map(|(&source, &weight)| (source, weight as f32))
-                        .collect(),
-                }
+        let mut open_loop = best.1;
+        if !sources.is_empty()
+            && let Some(weights) = robust_fit(&inputs(restored), &target)
+        {
+            let cost = bits(&(&target - inputs(restored) * &weights));
+            if cost < best.1 {
+                let taps = sources
+                    .iter()
+                    .zip(&weights)
+                    .map(|(&source, &weight)| (source, weight as f32));
+                best = (
+                    Mean {
+                        centre: weights[sources.len()] as f32,
+                        taps: taps.collect(),
+                    },
+                    cost,
+                );
+                open_loop = bits(&(&target - inputs(exact) * &weights)) + 2.0 * LEAST_SAVING;
             }
-            _ => constant,
         }
+        // A latent that stays put is best held exactly. Any other weight lets it drift while its
+        // symbols are zero, which no fit to single steps can see.
+        if !key && bits(&(&target - gather(exact.latest(latent, latent)))) < open_loop {
+            best.0 = Mean {
+                centre: 0.0,
+                taps: vec![(latent, 1.0)],
+            };
+        }
+        best.0
     });
     means.collect()
 }

@@ -7,7 +7,7 @@ use rand::rngs::StdRng;
 use super::corpus::{Corpus, Signal, Stretches};
 use super::front::Front;
 use super::integer::IntegerMatrix;
-use super::options::{TrainOptions, debug};
+use super::options::TrainOptions;
 use super::promise::{self, Limits, SPIKE_HEIGHT, WINDOW_BOUND};
 use super::tables;
 use super::trace::{Keys, Products, Trace};
@@ -127,7 +127,7 @@ impl<'a> Workshop<'a> {
             end,
         ]);
         draft.header.key_interval = MAX_KEY_INTERVAL as u8;
-        let limits = Limits::new(draft.whitening.is_empty());
+        let limits = Limits::new(matrix);
         let window = limits.room(self.front.promised_error, matrix.rounding as f32);
         Candidate {
             name: name.to_owned(),
@@ -201,9 +201,9 @@ impl<'a> Workshop<'a> {
         try_model(&self.model(candidate), data)
     }
 
-    /// Makes the guard as strict, and the chains of packets as short, as costs next to nothing.
-    pub fn tighten(&self, candidate: &mut Candidate) -> Result<(), Error> {
-        let bits = |candidate: &Candidate| -> Result<f64, Error> {
+    /// Makes the chains of packets as short as costs next to nothing, so that a loss takes less with it.
+    pub fn shorten_chains(&self, candidate: &mut Candidate) -> Result<(), Error> {
+        let bytes = |candidate: &Candidate| -> Result<f64, Error> {
             let model = self.model(candidate);
             let pieces = pieces(&self.corpus.all, model.params().values());
             pieces.iter().try_fold(
@@ -211,28 +211,10 @@ impl<'a> Workshop<'a> {
                 |sum, piece| Ok(sum + model.encode(piece)?.len() as f64),
             )
         };
-        let mut least = bits(candidate)?;
-        let mut adopt = |change: &dyn Fn(&mut Candidate), allowance: f64| -> Result<bool, Error> {
-            let mut changed = candidate.clone();
-            change(&mut changed);
-            let now = bits(&changed)?;
-            let cheap = now <= allowance * least;
-            debug!("  tighten {:.4}", now / least);
-            if cheap {
-                (*candidate, least) = (changed, now.min(least));
-            }
-            Ok(cheap)
-        };
-        for interval in [1, 4, 8] {
-            if adopt(
-                &|candidate| candidate.draft.header.key_interval = interval,
-                1.002,
-            )? {
-                break;
-            }
-        }
-        for mean in [1.5, 1.75, 2.0] {
-            if adopt(&|candidate| candidate.limits.mean = mean, 1.003)? {
+        let allowed = 1.003 * bytes(candidate)?;
+        for interval in [4, MAX_KEY_INTERVAL as u8] {
+            candidate.draft.header.key_interval = interval;
+            if bytes(candidate)? <= allowed {
                 break;
             }
         }
