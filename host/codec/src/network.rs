@@ -14,7 +14,7 @@ const MAX_WIDTH: usize = 2048;
 const MAX_LAYERS: usize = 32;
 const MAX_TAPS: usize = 32;
 /// The most windows on either side that a window's reconstruction may depend on.
-pub(crate) const MAX_CONTEXT: usize = 16;
+const MAX_CONTEXT: usize = 16;
 
 /// Everything about a network but its weights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

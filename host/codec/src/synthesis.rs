@@ -107,3 +107,12 @@ pub(crate) fn transpose_each<T: Copy + Default>(
     }
     turned
 }
+
+/// These chunks of `size` of `values`.
+pub(crate) fn select<T: Copy>(values: &[T], size: usize, chunks: &[usize]) -> Vec<T> {
+    chunks
+        .iter()
+        .flat_map(|chunk| &values[chunk * size..][..size])
+        .copied()
+        .collect()
+}

@@ -45,6 +45,9 @@ pub struct Args {
     /// The most RAM for the encoder
     #[arg(long, value_name = "BYTES", default_value = "48KiB", value_parser = size)]
     ram_budget: usize,
+    /// Let a series' matrix cost the device about twice the cycles, for about a tenth fewer bytes
+    #[arg(long)]
+    spare_cycles: bool,
     /// What carries the packets
     #[arg(long, value_enum, default_value = "bytes")]
     link: LinkKind,
@@ -58,7 +61,7 @@ pub struct Args {
     #[arg(long, default_value = "flex")]
     backend: Backend,
     /// Improve this model's decoder; its encoder and id stay, so nothing needs flashing
-    #[arg(long, value_name = "MODEL", conflicts_with_all = ["rmse", "snr", "frames", "flash_budget", "ram_budget", "link"])]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["rmse", "snr", "frames", "flash_budget", "ram_budget", "spare_cycles",  "link"])]
     decoder_only: Option<PathBuf>,
     #[command(flatten)]
     pacing: PacingArgs,
@@ -157,6 +160,7 @@ impl Args {
             frames: self.frames,
             flash_budget: self.flash_budget,
             ram_budget: self.ram_budget,
+            spare_cycles: self.spare_cycles,
             link: match self.link {
                 LinkKind::Bytes => Link::Bytes,
                 LinkKind::Packet => Link::Packet,

@@ -161,7 +161,8 @@ impl Survey {
     ) -> Result<Front, Error> {
         // Whole counts are exact long before a gain runs out of bits.
         let floor = if self.whole_numbers { 0.125 } else { 0.0 };
-        let asked = |channel: usize| rmse[channel % rmse.len()].max(floor);
+        let rmse: Vec<f64> = rmse.iter().map(|rmse| rmse.max(floor)).collect();
+        let asked = |channel: usize| rmse[channel % rmse.len()];
         let weighted = |channel: usize| asked(channel) / weights.get(channel).unwrap_or(&1.0);
         let spreads = || self.spreads.iter().enumerate();
         let reach =
@@ -203,9 +204,7 @@ impl Survey {
                     counts_per_value: gain as f32,
                 });
             } else if !unscaled {
-                draft
-                    .gains
-                    .push((gain * f64::from(1 << 24)).round().max(1.0) as u32);
+                draft.gains.push((gain * f64::from(1 << 24)).ceil() as u32);
             }
             let margin = ((spread.most - spread.least) * gain / 2.0).max(64.0 * unit_error);
             let [below, above] = spread.rails.map(|rail| if rail { 0.0 } else { margin });
@@ -231,7 +230,7 @@ impl Survey {
             |error: &dyn Fn(usize) -> f64| channels.clone().map(error).fold(0.0, f64::max);
         Ok(Front {
             draft,
-            rmse: rmse.to_vec(),
+            rmse: rmse.clone(),
             unit_error: (unit_error * mean_square.sqrt()) as f32,
             promised_error: (unit_error * (largest(&asked) / largest(&weighted)).min(1.0)) as f32,
         })

@@ -1,34 +1,50 @@
 //! Learns the matrix, its context and the decoder together, for the fewest bits at the error asked for.
 
 use lenc_nets::{Adam, Device, Layer, tensor, values};
+use rand::SeedableRng;
 use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
 
 use super::classical::RUN;
 use super::columns::Columns;
-use super::context::{Coded, Context, select};
+use super::context::{Coded, Context};
 use super::corpus::{Sample, Signal};
-use super::descent;
+use super::design::{Design, Room};
 use super::front::Front;
 use super::integer::IntegerMatrix;
-use super::options::{Phase, debug, knob};
-use super::projection::{Group, PcaStart, Projected, Projection};
-use super::starts::MOST_SERIES_CHANNELS;
+use super::options::{Phase, debug};
+use super::projection::{Projected, Projection};
 use super::tables::{self, STEPS_PER_BIT};
-use super::taps;
+use super::variation::Variation;
+use super::{descent, shapes, taps};
 use crate::draft::Draft;
 use crate::network::{Network, StoredNetwork};
+use crate::synthesis::select;
 
-/// Past this many values in a window, the PCA start takes too long.
-const MOST_VALUES: usize = 2048;
-/// The share of the steps after which the matrix stays as it is.
+// The shares of the steps after which:
+/// silent latents are dropped, and the first time, the taps chosen again;
+const PRUNINGS: [f32; 3] = [0.12, 0.3, 0.55];
+/// the error on validation data corrects the goal;
+const CHECKS: [f32; 5] = [0.3, 0.5, 0.7, 0.85, 0.95];
+/// the matrix stays as it is.
 const FREEZE: f32 = 0.92;
+
+const MATRIX_RATE: f32 = 3e-3;
+const CONTEXT_RATE: f32 = 1e-2;
+/// Sets the dead zones. Under the price of a bit, as the matrix also shrinks what is not worth it.
+const DEAD_ZONE_STEPS_PER_BIT: f64 = 0.1;
+/// A latent with fewer symbols that are not zero is dropped.
+const LEAST_USAGE: f32 = 0.004;
+/// The usual RMS error of the least-squares reconstruction, as a multiple of the one asked for,
+/// that leaves the guard's limits a margin.
+const LINEAR_ERROR: f32 = 1.7;
+/// The bits that a squared cosine between two rows costs in each window.
+const LEANING_BITS: f32 = 2.0;
 
 /// A learned encoder on its way.
 pub(super) struct Joint {
     /// Has the channels and the window's rows.
     draft: Draft,
-    series: bool,
+
     unit_error: f32,
     projection: Projection,
     context: Context,
@@ -43,17 +59,11 @@ pub(super) struct Joint {
     usage: Vec<f32>,
     /// What the least-squares error costs, as a share of what the decoder's does.
     caution: f32,
-    lin: f32, // EXP
+
     batch: usize,
     step: usize,
     pub steps: usize,
     rng: StdRng,
-}
-
-/// The limits on a learned encoder.
-pub(super) struct Room {
-    pub longest_window: usize,
-    pub flash_bytes: usize,
 }
 
 /// A learned encoder and its decoder, as a model holds them.
@@ -73,86 +83,43 @@ impl Joint {
         device: &Device,
         rng: &mut StdRng,
     ) -> Option<Self> {
-        let channels = signal.channels;
-        let series = front.draft.header.frames == 0 && channels <= MOST_SERIES_CHANNELS;
-        let (rows, groups) = if series {
-            series_window(channels, room.longest_window)
-        } else {
-            (1, Group::overlapping(1, channels, 1))
-        };
-        let size = rows * channels;
-        if !(4..=MOST_VALUES).contains(&size) {
-            return None;
-        }
+        let (series, unit_error) = (shapes::is_series(&front.draft.params()), front.unit_error);
+        let design = Design::new(signal, series, unit_error, room, rng)?;
         let mut draft = front.draft.clone();
-        (draft.header.rows, draft.header.restart_change) = (rows as u32, u32::MAX);
+        (draft.header.rows, draft.header.restart_change) = (design.window_rows as u32, u32::MAX);
 
-        // The hidden state costs the device little beside a wide matrix.
-        let hidden = knob("HIDDEN", if series { 16.0 } else { 32.0 }) as usize;
-        let span = groups.iter().map(|group| group.span.len()).max()?;
-        let flash =
-            |latents: usize| latents * (span + 4 * hidden + 2 * latents + 48) + hidden * hidden;
-        let most = (1..=size / 2)
-            .take_while(|&latents| flash(latents) <= room.flash_bytes)
-            .last()?;
-        let windows = signal.sample(rows, 1, (16 * size).max(4096), rng).floats();
-        let error = f64::from(front.unit_error).powi(2);
-        let PcaStart {
-            projection,
-            step,
-            deviations,
-        } = Projection::from_pca(&windows, size, &groups, error, most, device)?;
-
-        let variance = deviations.iter().map(|d| (d * step).powi(2)).sum::<f32>() / size as f32;
-        let signal_scale = (variance + error as f32).sqrt();
-        let (latents, unit_error) = (deviations.len(), front.unit_error);
-        let shape = match series {
-            true => descent::series_shape(
-                &draft.params(),
-                latents,
-                knob("WIDTH", 64.0) as usize,
-                signal_scale,
-                unit_error,
-            ),
-            false => {
-                let width = knob(
-                    "WIDTH",
-                    if signal.values() > 1 << 23 {
-                        512.0
-                    } else {
-                        128.0
-                    },
-                ) as usize;
-                descent::frame_shape(
-                    size,
-                    latents,
-                    width,
-                    are_related(signal, &projection.mean, rng),
-                    signal_scale,
-                    unit_error,
-                )
-            }
+        let variances = || {
+            design
+                .groups
+                .iter()
+                .flat_map(|group| &group.pca.variances[..group.rows])
         };
-        let batch = knob("BATCH", if series { 128.0 } else { 256.0 }) as usize;
+        let scale = (variances().sum::<f32>() / design.values() as f32 + unit_error.powi(2)).sqrt();
+        let deviations: Vec<f32> = variances()
+            .map(|v| v.max(0.0).sqrt() / design.step)
+            .collect();
+        let (latents, step, projection) = (
+            deviations.len(),
+            design.step,
+            Projection::new(&design, device),
+        );
+        let shape =
+            shapes::behind_learned(&draft.params(), latents, scale, unit_error, signal, rng);
+        let batch = if series { 128 } else { 256 };
+        let tables = tables::smooth_tables(DEAD_ZONE_STEPS_PER_BIT);
         let mut joint = Self {
             steps: descent::steps(&shape, batch, signal.values(), effort),
             network: Network::untrained(shape, rng, device),
-            context: Context::new(
-                &deviations,
-                hidden,
-                tables::smooth_tables(knob("JSPB", 0.08).into()),
-                rng,
-            ),
+            context: Context::new(&deviations, design.hidden, tables, rng),
             price: STEPS_PER_BIT as f32 * step * step,
             usage: vec![1.0; latents],
             rng: StdRng::from_rng(rng),
             coarseness: 1.0,
             goal: 1.0,
             caution: 0.05,
-            lin: 1.0, // EXP
+
             step: 0,
             draft,
-            series,
             unit_error,
             projection,
             batch,
@@ -160,10 +127,8 @@ impl Joint {
         joint.start_synthesis(&deviations, step);
         joint.choose_taps(signal);
         debug!(
-            "joint: {latents} latents, step {:.2}, {} steps, scale {:.1}",
-            step / unit_error,
-            joint.steps,
-            signal_scale / unit_error
+            "joint: {latents} latents, hidden {}, {} steps",
+            design.hidden, joint.steps
         );
         Some(joint)
     }
@@ -220,14 +185,7 @@ impl Joint {
                 .filter(|w| key || w % sample.run > 0)
                 .collect();
             if !used.is_empty() {
-                let sources = taps::choose(
-                    &columns,
-                    width,
-                    &used,
-                    key,
-                    knob("TAPS", 3.0) as usize,
-                    knob("TAPSHARE", 0.08),
-                );
+                let sources = taps::choose(&columns, width, &used, key, 3, 0.08);
                 self.context
                     .set_means(kind, &taps::weigh(&columns, &columns, &used, key, &sources));
             }
@@ -237,39 +195,28 @@ impl Joint {
     /// Trains until `until` steps are done.
     pub fn train(&mut self, signal: &Signal, validation: &Signal, until: usize, phase: Phase) {
         let first = self.step;
-        let (mut bits, mut error) = (0.0, 0.0);
         while self.step < until {
-            let at = |share: f32| self.step == (share * self.steps as f32) as usize;
-            let (prune, retap, check) = (
-                at(0.12) || at(0.3) || at(0.55),
-                at(0.12),
-                [0.3, 0.5, 0.7, 0.85, 0.95].into_iter().any(at),
-            );
-            if prune {
+            let (step, steps) = (self.step, self.steps as f32);
+            let at = |share: f32| step == (share * steps) as usize;
+            if PRUNINGS.into_iter().any(at) {
                 self.prune();
             }
-            if retap {
+            if at(PRUNINGS[0]) {
                 self.choose_taps(signal);
             }
-            if check {
+            if CHECKS.into_iter().any(at) {
                 // What the decoder does not generalise to has to be made up for.
-                let (own, unseen) = (self.measure(signal), self.measure(validation));
-                self.goal = (own.1 / unseen.1).clamp(0.5, 1.25);
+                self.goal = (self.measure(signal) / self.measure(validation)).clamp(0.5, 1.25);
                 debug!(
-                    "  {} train {:.4} {:.3}  val {:.4} {:.3}  run {bits:.4} {error:.3} c {:.2} L {} caution {:.3} lin {:.2}",
+                    "  {} goal {:.3} c {:.2} L {} caution {:.3}",
                     self.step,
-                    own.0,
-                    own.1.sqrt(),
-                    unseen.0,
-                    unseen.1.sqrt(),
+                    self.goal,
                     self.coarseness,
                     self.projection.latents(),
-                    self.caution,
-                    self.lin
+                    self.caution
                 );
             }
-            let (b, e) = self.train_step(signal);
-            (bits, error) = (0.99 * bits + 0.01 * b, 0.99 * error + 0.01 * e);
+            self.train_step(signal);
             self.step += 1;
             phase.report(
                 self.step - first,
@@ -280,7 +227,7 @@ impl Joint {
     }
 
     /// Quantises a sample. Gives its latents, what the context made of them, and the network's input.
-    fn code(&mut self, sample: &Sample, noise: f32) -> (Projected, Coded, lenc_nets::Tensor<2>) {
+    fn code(&self, sample: &Sample) -> (Projected, Coded, lenc_nets::Tensor<2>) {
         let exact = self
             .projection
             .forward(self.centred(sample), &self.network.device);
@@ -288,11 +235,7 @@ impl Joint {
             .iter()
             .map(|latent| latent / self.coarseness)
             .collect();
-        let noise: Vec<f32> = latents
-            .iter()
-            .map(|_| noise * (self.rng.random::<f32>() - 0.5))
-            .collect();
-        let coded = self.context.code(&latents, &noise, sample.run);
+        let coded = self.context.code(&latents, sample.run);
         let input = self.network.input(
             coded
                 .restored
@@ -303,47 +246,30 @@ impl Joint {
         (exact, coded, input)
     }
 
-    /// Bits for each value, and the squared error as a share of the one asked for.
-    fn shares(&self, coded: &Coded, loss: &lenc_nets::Tensor<1>, sample: &Sample) -> (f32, f32) {
-        let count = sample.values.len() as f32;
-        let error = loss.clone().into_scalar::<f32>()
-            * (self.network.shape.signal_scale / self.unit_error).powi(2);
-        (coded.bits / count, error / count)
+    /// The squared error of `sample`, as a share of the one asked for.
+    fn error(&self, loss: &lenc_nets::Tensor<1>, sample: &Sample) -> f32 {
+        let scale = (self.network.shape.signal_scale / self.unit_error).powi(2);
+        loss.clone().into_scalar::<f32>() * scale / sample.values.len() as f32
     }
 
-    fn measure(&mut self, signal: &Signal) -> (f32, f32) {
-        let batches = (self.steps / 100).clamp(2, 24);
-        let sums = (0..batches).fold((0.0, 0.0), |sums, _| {
+    fn measure(&mut self, signal: &Signal) -> f32 {
+        let batches = (self.steps / 100).clamp(2, 48);
+        let errors = (0..batches).map(|_| {
             let sample = self.sample(signal, self.batch);
-            let (_, coded, input) = self.code(&sample, 0.0);
-            let loss = descent::loss(
-                &self.network,
-                self.network.forward(input),
-                &sample.values,
-                &self.draft.params(),
-            );
-            let (bits, error) = self.shares(&coded, &loss, &sample);
-            (sums.0 + bits, sums.1 + error)
+            let output = self.network.forward(self.code(&sample).2);
+            self.error(
+                &descent::loss(&self.network, output, &sample.values, &self.draft.params()),
+                &sample,
+            )
         });
-        (sums.0 / batches as f32, (sums.1 / batches as f32).max(1e-6))
+        (errors.sum::<f32>() / batches as f32).max(1e-6)
     }
 
-    fn train_step(&mut self, signal: &Signal) -> (f32, f32) {
-        let frozen = self.step as f32 >= FREEZE * self.steps as f32;
+    fn train_step(&mut self, signal: &Signal) {
         let share = descent::rate_share(self.step, self.steps);
         let mut sample = self.sample(signal, self.batch);
-        if self.series {
-            let offset = knob("OFFSET", 0.3) * self.network.shape.signal_scale;
-            descent::vary(
-                &mut sample,
-                &self.draft.params(),
-                offset,
-                knob("GAIN", 0.05),
-                &mut self.rng,
-            );
-        }
-        let (batch, mut coded, input) =
-            self.code(&sample, if frozen { 0.0 } else { knob("NOISE", 0.5) });
+        Variation::SLIGHT.apply(&mut sample, &self.draft.params(), &mut self.rng);
+        let (batch, mut coded, input) = self.code(&sample);
         let input = input.require_grad();
         let loss = descent::loss(
             &self.network,
@@ -351,52 +277,19 @@ impl Joint {
             &sample.values,
             &self.draft.params(),
         );
-        let (bits, error) = self.shares(&coded, &loss, &sample);
+        let error = self.error(&loss, &sample);
         let mut gradients = loss.backward();
         descent::learn(&mut self.network, &mut gradients, share);
 
-        if !frozen {
-            // Rounding passes the decoder's gradient straight through to the matrix.
-            let mut slopes = values(
+        if (self.step as f32) < FREEZE * self.steps as f32 {
+            let by_input = values(
                 input
                     .grad_remove(&mut gradients)
                     .expect("the input asked for one"),
             );
-            let per_bit = self.price * self.coarseness / self.network.shape.signal_scale.powi(2);
-            let errors: Vec<f32> = values(batch.latents.clone())
-                .iter()
-                .zip(&coded.restored)
-                .map(|(exact, restored)| exact / self.coarseness - restored)
-                .collect();
-            let soft = knob("SOFT", 0.0);
-            for (((slope, by_bits), spread), error) in slopes
-                .iter_mut()
-                .zip(&coded.slopes)
-                .zip(self.network.spreads.iter().cycle())
-                .zip(&errors)
-            {
-                let nearness = 1.0 + soft * (4.0 * error.abs().min(0.5) - 1.0);
-                *slope = nearness * *slope / spread + per_bit * by_bits;
-            }
-            let device = &self.network.device.clone();
-            let mut cost =
-                (batch.latents.clone() * tensor(slopes, batch.latents.dims(), device)).sum();
-            if let Some(slopes) = self.guard_slopes(&batch, &coded, per_bit * self.coarseness) {
-                let [mixing, _] = self.projection.mixing.tensors();
-                cost = cost + (mixing.clone() * tensor(slopes, mixing.dims(), device)).sum();
-            }
-            let mut gradients = cost.backward();
-            let weights = self
-                .projection
-                .mixing
-                .parameters_mut()
-                .next()
-                .expect("a layer has weights");
-            let share = descent::rate_share(self.step, (FREEZE * self.steps as f32) as usize + 1);
-            Adam::default().step(weights, &mut gradients, knob("ELR", 3e-3) * share);
-            self.projection.confine();
+            self.learn_matrix(&batch, &coded, by_input);
         }
-        self.context.learn(&mut coded, knob("CLR", 1.2e-2) * share);
+        self.context.learn(&mut coded, CONTEXT_RATE * share);
 
         let windows = (coded.restored.len() / self.usage.len()) as f32;
         self.usage
@@ -405,7 +298,34 @@ impl Joint {
             .for_each(|(usage, count)| *usage += 0.02 * (count / windows - *usage));
         let steer = self.steering() * (1.0 - error / self.goal).max(-1.0);
         self.coarseness = (self.coarseness * steer.exp()).clamp(0.25, 4.0);
-        (bits, error)
+    }
+
+    /// Rounding passes the decoder's gradient, `slopes`, straight through to the matrix.
+    fn learn_matrix(&mut self, batch: &Projected, coded: &Coded, mut slopes: Vec<f32>) {
+        let per_bit = self.price * self.coarseness / self.network.shape.signal_scale.powi(2);
+        let spreads = self.network.spreads.iter().cycle();
+        for ((slope, by_bits), spread) in slopes.iter_mut().zip(&coded.slopes).zip(spreads) {
+            *slope = *slope / spread + per_bit * by_bits;
+        }
+        // Each term is linear, so its gradient is the slopes that it is made of.
+        let device = self.network.device.clone();
+        let term = |of: lenc_nets::Tensor<2>, slopes| {
+            (of.clone() * tensor(slopes, of.dims(), &device)).sum()
+        };
+        let mut cost = term(batch.latents.clone(), slopes);
+        if let Some(slopes) = self.guard_slopes(batch, coded, per_bit * self.coarseness) {
+            let [mixing, _] = self.projection.mixing.tensors();
+            cost = cost + term(mixing, slopes);
+        }
+        let weights = self
+            .projection
+            .mixing
+            .parameters_mut()
+            .next()
+            .expect("a layer has weights");
+        let share = descent::rate_share(self.step, (FREEZE * self.steps as f32) as usize + 1);
+        Adam::default().step(weights, &mut cost.backward(), MATRIX_RATE * share);
+        self.projection.confine();
     }
 
     /// The gradient that keeps familiar windows clear of the guard's limits. Its strength is
@@ -417,18 +337,17 @@ impl Joint {
             .zip(&coded.restored)
             .map(|(exact, restored)| exact - restored * self.coarseness)
             .collect();
-        let allowed =
-            (knob("LIN", 1.7) * self.unit_error).powi(2) * self.projection.mean.len() as f32;
+        let allowed = (LINEAR_ERROR * self.unit_error).powi(2) * self.projection.mean.len() as f32;
         let caution = self.caution / self.network.shape.signal_scale.powi(2);
         // Windows near the limit count the most.
         let weigh = |energy: f32| caution * (0.3 + energy / allowed).min(6.0);
-        let exposure =
-            self.projection
-                .exposure(batch, &errors, knob("ORTHO", 2.0) * per_bit, weigh)?;
+        let exposure = self
+            .projection
+            .exposure(batch, &errors, LEANING_BITS * per_bit, weigh)?;
         let mean = exposure.energies.iter().sum::<f32>() / exposure.energies.len() as f32 / allowed;
-        self.lin += 0.01 * (mean - self.lin); // EXP
+
         self.caution = (self.caution * (3.0 * self.steering() * (mean - 1.0).min(1.0)).exp())
-            .clamp(0.002, knob("MAXC", 1.0));
+            .clamp(0.002, 1.0);
         Some(exposure.slopes)
     }
 
@@ -440,15 +359,8 @@ impl Joint {
     /// Drops the latents that the price of bits has all but silenced.
     fn prune(&mut self) {
         let kept: Vec<usize> = (0..self.usage.len())
-            .filter(|&latent| self.usage[latent] > knob("PRUNE", 0.004))
+            .filter(|&latent| self.usage[latent] > LEAST_USAGE)
             .collect();
-        debug!(
-            "  usage {:?}",
-            self.usage
-                .iter()
-                .map(|u| (u * 100.0).round() as u32)
-                .collect::<Vec<_>>()
-        );
         if kept.is_empty() || kept.len() == self.usage.len() {
             return;
         }
@@ -492,33 +404,4 @@ impl Joint {
             network: network.to_stored(),
         })
     }
-}
-
-/// The rows of a learned series window, such that whole windows fill `longest`, and its groups.
-fn series_window(channels: usize, longest: usize) -> (usize, Vec<Group>) {
-    let usual = (knob("WINDOW", 256.0) as usize / channels).max(32) / 8 * 8;
-    let rows = match longest {
-        _ if longest >= 8 * usual => usual,
-        32.. => longest / longest.div_ceil(usual) / 8 * 8,
-        _ => longest,
-    };
-    let blocks = (rows as f32 / usual as f32 * knob("BLOCKS", 4.0))
-        .round()
-        .max(1.0);
-    (rows, Group::overlapping(rows, channels, blocks as usize))
-}
-
-/// Whether a frame is more like the one before it than like the mean frame.
-fn are_related(signal: &Signal, mean: &[f32], rng: &mut StdRng) -> bool {
-    let sample = signal.sample(1, 2, 1024, rng);
-    let frames = sample.floats();
-    let pairs = frames
-        .chunks_exact(2 * mean.len())
-        .map(|pair| pair.split_at(mean.len()));
-    let distance = crate::sums::squared_distance;
-    sample.run == 2
-        && pairs
-            .map(|(a, b)| distance(a, b) - 1.5 * distance(b, mean))
-            .sum::<f32>()
-            < 0.0
 }

@@ -11,19 +11,23 @@ mod columns;
 mod context;
 mod corpus;
 mod descent;
+mod design;
 mod front;
 mod integer;
 mod joint;
+mod learning;
 mod neighbours;
 mod options;
 mod projection;
 mod promise;
 mod refine;
 mod search;
+mod shapes;
 mod starts;
 mod tables;
 mod taps;
 mod trace;
+mod variation;
 mod workshop;
 
 use lenc_recording::Recording;
@@ -40,7 +44,7 @@ use crate::network::Network;
 use crate::{Error, Model, TrainingRecord};
 use corpus::{Corpus, Signal};
 use front::Survey;
-use options::{Phase, debug, knob};
+use options::{Phase, debug};
 use workshop::{Trial, Workshop, try_model};
 
 /// A learned matrix with this gain over the best classical one need not face that one with a network.
@@ -66,7 +70,7 @@ pub fn train(
     let front = survey.front(&survey.rmse(&options.target)?, &[], options)?;
     let mut workshop = Workshop::new(&corpus, options, front);
     let mut classical = workshop.best_classical(rng)?;
-    let mut learning = knob("LEARN", 1.0) > 0.0;
+    let mut learning = true;
     if options.target == Target::Bytes {
         (workshop, classical) = workshop.fill_cap(&survey, classical, 1.0, rng)?;
         // What learning saves can be spent on a smaller error.
@@ -194,7 +198,11 @@ pub fn improve_decoder(
     let (network, rate) = match &model.network {
         Some(stored) => (Network::from_stored(stored, &device), 0.3),
         None => (
-            Network::untrained(descent::shape_behind(model, &training, rng), rng, &device),
+            Network::untrained(
+                shapes::behind_classical(model, &training, rng),
+                rng,
+                &device,
+            ),
             1.0,
         ),
     };

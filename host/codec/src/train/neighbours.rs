@@ -4,11 +4,12 @@ use lenc_shared::predictor::ACTIVITY_SHIFT;
 use rayon::prelude::*;
 
 use super::columns::{Columns, Covariances};
-use super::options::knob;
+
 use super::trace::Trace;
 use crate::sums::{add_scaled, dot};
 
 const MOST_LATENTS: usize = 2048;
+const MOST_NEIGHBOURS: usize = 14;
 const ROUNDS: usize = 12;
 
 /// A latent's expected companded magnitude.
@@ -69,7 +70,7 @@ impl Magnitudes {
         let least = 12.0 * 256.0 / used.len() as f32;
         let covariances =
             Covariances::new(&self.own, self.width, &used, self.key, least, MOST_LATENTS);
-        let most = knob("NEIGH", 14.0) as usize;
+
         let mut sources = vec![Vec::new(); self.width];
         for (target, &latent) in covariances.latents.iter().enumerate() {
             let strength =
@@ -78,12 +79,12 @@ impl Magnitudes {
                 .sources(target)
                 .map(|s| (strength(s), s))
                 .collect();
-            if ranked.len() > most {
-                ranked.select_nth_unstable_by(most, |a, b| b.0.total_cmp(&a.0));
+            if ranked.len() > MOST_NEIGHBOURS {
+                ranked.select_nth_unstable_by(MOST_NEIGHBOURS, |a, b| b.0.total_cmp(&a.0));
             }
             sources[latent] = ranked
                 .iter()
-                .take(most)
+                .take(MOST_NEIGHBOURS)
                 .map(|&(_, member)| covariances.latents[member])
                 .collect();
         }

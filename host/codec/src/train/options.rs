@@ -27,6 +27,8 @@ pub struct TrainOptions {
     pub flash_budget: usize,
     /// The most bytes of RAM for the encoder.
     pub ram_budget: usize,
+    /// Whether a series' learned matrix may cost the device more cycles, for fewer bytes.
+    pub spare_cycles: bool,
     /// What carries the packets.
     pub link: Link,
     /// Hard limits on the packets.
@@ -46,6 +48,7 @@ impl Default for TrainOptions {
             frames: false,
             flash_budget: 128 << 10,
             ram_budget: 48 << 10,
+            spare_cycles: false,
             link: Link::Bytes,
             pacing: Pacing::default(),
             effort: 1.0,
@@ -90,13 +93,5 @@ impl<'a> Phase<'a> {
     }
 }
 
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static K: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k, v.parse().ok()?)))
-            .collect()
-    });
-    K.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}
 macro_rules! debug { ($($t:tt)*) => { if std::env::var("DEBUG").is_ok() { eprintln!($($t)*) } } }
 pub(crate) use debug;

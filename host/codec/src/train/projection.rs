@@ -6,43 +6,12 @@
 
 use std::ops::Range;
 
-use lenc_geometry::Pca;
 use lenc_nets::{Activation, Device, Layer, LayerSpec, Tensor};
-use lenc_shared::kernel::{STRIP_COLUMNS, STRIP_ROWS};
 use nalgebra::DMatrix;
 
-use super::classical::step_for_error;
-use super::context::select;
-use super::options::knob;
+use super::design::{Design, pca_of};
 use crate::sums::{add_scaled, dot};
-use crate::synthesis::transpose_each;
-
-/// Rows that start as the principal axes of `core`, and may grow over `span`.
-#[derive(Clone)]
-pub(super) struct Group {
-    pub core: Range<usize>,
-    pub span: Range<usize>,
-}
-
-impl Group {
-    /// `blocks` equal parts of a window, each reaching halfway into its neighbours.
-    pub fn overlapping(rows: usize, channels: usize, blocks: usize) -> Vec<Self> {
-        let edge = |block: usize| block * rows / blocks * channels;
-        let reach = (knob("REACH", 0.5) * (rows * channels / blocks) as f32) as usize;
-        let groups = (0..blocks).map(|block| {
-            let core = edge(block)..edge(block + 1);
-            let start = core.start.saturating_sub(reach) / STRIP_COLUMNS * STRIP_COLUMNS;
-            let end = (core.end + reach)
-                .next_multiple_of(STRIP_COLUMNS)
-                .min(rows * channels);
-            Self {
-                core,
-                span: start..end,
-            }
-        });
-        groups.collect()
-    }
-}
+use crate::synthesis::{select, transpose_each};
 
 #[derive(Clone)]
 pub(super) struct Projection {
@@ -56,15 +25,6 @@ pub(super) struct Projection {
     pub mixing: Layer,
     /// For each latent, the axes that it may mix.
     own_axes: Vec<Range<usize>>,
-}
-
-/// A projection onto principal components, and what goes with it.
-pub(super) struct PcaStart {
-    pub projection: Projection,
-    /// The quantiser's step, in units.
-    pub step: f32,
-    /// Each latent's standard deviation, in steps.
-    pub deviations: Vec<f32>,
 }
 
 /// A batch of windows on its way through the matrix.
@@ -82,98 +42,27 @@ pub(super) struct Exposure {
 }
 
 impl Projection {
-    /// Starts from the principal axes of `windows` that a mean squared error of `error` calls
-    /// for. `None` if these are so many more than `most` that learning has no chance.
-    pub fn from_pca(
-        windows: &[f32],
-        size: usize,
-        groups: &[Group],
-        error: f64,
-        most: usize,
-        device: &Device,
-    ) -> Option<PcaStart> {
-        let columns = |range: &Range<usize>| {
-            windows
-                .chunks_exact(size)
-                .flat_map(|w| &w[range.clone()])
-                .copied()
-                .collect::<Vec<_>>()
-        };
-        let pca = |range: &Range<usize>| Pca::fit(&columns(range), range.len(), range.len());
-        let cores: Vec<Pca> = groups.iter().map(|group| pca(&group.core)).collect();
-        let mean: Vec<f32> = cores.iter().flat_map(|core| core.mean.clone()).collect();
-        let coordinates = windows
-            .chunks_exact(size)
-            .step_by(windows.len().div_ceil(200_000))
-            .flat_map(|window| {
-                let centred: Vec<f32> = window
-                    .iter()
-                    .zip(&mean)
-                    .map(|(value, mean)| value - mean)
-                    .collect();
-                let axes = groups.iter().zip(&cores).flat_map(|(g, core)| {
-                    core.axes.chunks_exact(g.core.len()).map(move |a| (g, a))
-                });
-                axes.map(|(group, axis)| dot(axis, &centred[group.core.clone()]))
-                    .collect::<Vec<_>>()
-            });
-        // The decoder will remove some of the error, which leaves room for a wider step.
-        let step =
-            knob("STEP0", 1.3) * step_for_error(&coordinates.collect::<Vec<_>>(), error) as f32;
-        let wanted = |core: &Pca, share: f32| {
-            core.variances
-                .iter()
-                .filter(|&&v| v > (share * step).powi(2))
-                .count()
-        };
-        if cores.iter().map(|core| wanted(core, 0.5)).sum::<usize>() > most {
-            return None;
-        }
-
-        let mut first_print = true; // EXP
-        let (mut axes, mut own_axes, mut mixtures, mut deviations) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (group, core) in groups.iter().zip(&cores) {
-            let room = (most / groups.len()).clamp(1, group.core.len());
-            let count = wanted(core, knob("ROWS0", 0.2))
-                .max(1)
-                .next_multiple_of(STRIP_ROWS)
-                .min(room);
-            let count = match knob("COUNT", 0.0) as usize {
-                0 => count,
-                c => c,
-            };
-            if first_print {
-                first_print = false;
-                super::options::debug!(
-                    "  residual by count {:?}",
-                    (1..8)
-                        .map(|k| (
-                            4 * k,
-                            (core.variances.iter().skip(4 * k).sum::<f32>()
-                                / group.core.len() as f32
-                                / error as f32)
-                                .sqrt()
-                        ))
-                        .collect::<Vec<_>>()
-                );
-            } // EXP
-            let wide = if group.span == group.core {
-                core.clone()
-            } else {
-                pca(&group.span)
-            };
-            let kept = if group.span == group.core {
-                (3 * count).max(128)
-            } else {
-                usize::MAX
+    /// Starts from each group's strongest principal axes.
+    pub fn new(design: &Design, device: &Device) -> Self {
+        let (size, step) = (design.values(), design.step);
+        let mean = design
+            .groups
+            .iter()
+            .flat_map(|group| group.pca.mean.clone())
+            .collect();
+        let (mut axes, mut own_axes, mut mixtures) = (Vec::new(), Vec::new(), Vec::new());
+        for group in &design.groups {
+            let (wide, kept) = match group.span == group.core {
+                true => (group.pca.clone(), (3 * group.rows).max(128)),
+                false => (pca_of(&design.windows, size, &group.span), usize::MAX),
             };
             let first = axes.len() / size;
+            // Axes much weaker than a step are not amplified to match the others.
             let spreads: Vec<f32> = wide
                 .variances
                 .iter()
                 .take(kept)
-                .map(|v| (v.max(0.0) + (knob("FLOOR", 1.0) * step).powi(2)).sqrt())
+                .map(|v| (v.max(0.0) + step * step).sqrt())
                 .collect();
             let wide_axes = || wide.axes.chunks_exact(group.span.len()).zip(&spreads);
             for (axis, spread) in wide_axes() {
@@ -181,12 +70,7 @@ impl Projection {
                 axes.resize(at + size, 0.0);
                 add_scaled(&mut axes[at + group.span.start..], spread.recip(), axis);
             }
-            for (row, variance) in core
-                .axes
-                .chunks_exact(group.core.len())
-                .zip(&core.variances)
-                .take(count)
-            {
+            for row in group.axes().take(group.rows) {
                 let inside = group.core.start - group.span.start..group.core.end - group.span.start;
                 mixtures.push(
                     wide_axes()
@@ -194,7 +78,6 @@ impl Projection {
                         .collect::<Vec<_>>(),
                 );
                 own_axes.push(first..first + spreads.len());
-                deviations.push(variance.max(0.0).sqrt() / step);
             }
         }
         let count = axes.len() / size;
@@ -203,19 +86,14 @@ impl Projection {
             row[own.clone()].copy_from_slice(&mixture);
         }
         let columns = DMatrix::from_column_slice(size, count, &axes);
-        let projection = Self {
+        Self {
             overlaps: columns.transpose() * columns,
             to_axes: layer(&axes, size, &device.clone().without_autodiff()),
             mixing: layer(&mixing, count, device),
             mean,
             axes,
             own_axes,
-        };
-        Some(PcaStart {
-            projection,
-            step,
-            deviations,
-        })
+        }
     }
 
     pub fn latents(&self) -> usize {

@@ -20,7 +20,7 @@ use crate::sums::dot;
 /// No window's RMS error exceeds this.
 pub(super) const WINDOW_BOUND: f32 = 8.0;
 /// The plain path's step. It leaves no sample more than 0.69 steps off.
-const PLAIN_STEP: f32 = 4.0;
+const PLAIN_STEP: f32 = 5.0;
 /// The second difference from which a sample counts as a spike: a spike of half this height.
 const SPIKE_CURVATURE: f32 = 40.0;
 /// A spike that lost this much leaves at least its square in the window's error.

@@ -6,11 +6,12 @@ use rand::seq::SliceRandom;
 
 use super::corpus::{Sample, Signal};
 use super::descent;
-use super::options::{Phase, debug, knob};
+use super::options::{Phase, debug};
 use super::trace::{Keys, Products, Trace};
+use super::variation::Variation;
 use crate::Model;
 use crate::network::{Network, StoredNetwork};
-use crate::synthesis::Synthesis;
+use crate::synthesis::{Synthesis, select};
 
 /// Values in a batch, about.
 const BATCH_VALUES: usize = 1 << 15;
@@ -47,16 +48,7 @@ impl Refinement<'_> {
         let batch = (BATCH_VALUES / params.values()).max(2);
         let steps = descent::steps(&network.shape, batch, self.training.values(), self.effort);
         let own_synthesis = network.synthesis.is_some();
-        let pool = |mut sample: Sample, offset: f32, rng: &mut StdRng| {
-            if offset > 0.0 && params.header.frames == 0 {
-                descent::vary(
-                    &mut sample,
-                    &params,
-                    offset,
-                    knob("RGAIN", if own_synthesis { 0.05 } else { 0.2 }),
-                    rng,
-                );
-            }
+        let pool = |sample: Sample| {
             let products = Products::new(&params, params.latents.len(), &sample);
             let latents = Trace::new(&params, &products, Keys::Restarts).decoded(&params);
             Pool {
@@ -68,11 +60,16 @@ impl Refinement<'_> {
                 sample,
             }
         };
+        let variation = if own_synthesis {
+            Variation::SLIGHT
+        } else {
+            Variation::STRONG
+        };
         let run = (batch / 4).clamp(2, 32);
         let unseen =
             self.validation
                 .sample(params.rows(), run, batch * (steps / 20).clamp(2, 32), rng);
-        let unseen = pool(unseen, 0.0, rng);
+        let unseen = pool(unseen);
         let error = |network: &Network| -> f32 {
             let runs: Vec<usize> = (0..unseen.runs(network)).collect();
             runs.chunks(4)
@@ -83,17 +80,14 @@ impl Refinement<'_> {
         let start = error(&network);
         let (mut best, mut least, mut step) = (None, start, 0);
         while step < steps {
-            let sample = self.training.sample(
+            let mut sample = self.training.sample(
                 params.rows(),
                 run,
                 batch * POOL_BATCHES.min(steps - step),
                 rng,
             );
-            let pool = pool(
-                sample,
-                knob("ROFFSET", 0.5) * network.shape.signal_scale,
-                rng,
-            );
+            variation.apply(&mut sample, &params, rng);
+            let pool = pool(sample);
             let mut runs: Vec<usize> = (0..pool.runs(&network)).collect();
             runs.shuffle(rng);
             for runs in runs
@@ -132,9 +126,8 @@ impl Pool {
 
     fn loss(&self, network: &Network, runs: &[usize], model: &Model) -> lenc_nets::Tensor<1> {
         let count = self.runs(network);
-        let inputs = super::context::select(&self.inputs, self.inputs.len() / count, runs);
-        let windows =
-            super::context::select(&self.sample.values, self.sample.values.len() / count, runs);
+        let inputs = select(&self.inputs, self.inputs.len() / count, runs);
+        let windows = select(&self.sample.values, self.sample.values.len() / count, runs);
         descent::loss(
             network,
             network.forward(network.input(inputs)),

@@ -7,12 +7,11 @@ use rayon::prelude::*;
 
 use super::classical::Classical;
 use super::corpus::Signal;
-use super::descent;
-use super::joint::{Joint, Room};
-use super::options::{Phase, debug, knob};
+use super::options::{Phase, debug};
 use super::refine::Refinement;
+use super::shapes;
 use super::starts::{self, Start};
-use super::tables::{self, STEPS_PER_BIT};
+use super::tables::STEPS_PER_BIT;
 use super::workshop::{Candidate, Trial, Workshop};
 use crate::Error;
 use crate::network::Network;
@@ -20,11 +19,8 @@ use crate::network::Network;
 /// Values that each start is fitted to at an effort of 1, and that the chosen one then is.
 const TRYING_VALUES: f64 = 1.6e6;
 const FITTING_VALUES: f64 = 6e6;
-/// The share of its steps after which a learned encoder must have caught up with the classical one.
-const PROBATION: f64 = 0.1;
-
-/// The gain that it must have by then: about what a network gives a classical one.
-const PROMISING_GAIN: f64 = 1.15;
+/// The effort of a network behind a classical matrix, beside that of a learned encoder.
+const REFINING_EFFORT: f64 = 0.25;
 
 /// A classical encoder, and how it did on validation data.
 #[derive(Clone)]
@@ -48,12 +44,12 @@ impl Tried {
 }
 
 impl Workshop<'_> {
-    fn values(&self, usual: f64) -> usize {
+    pub fn values(&self, usual: f64) -> usize {
         (usual * self.options.effort.sqrt().min(1.5)).min(24.0 * self.training.values() as f64)
             as usize
     }
 
-    fn longest_window(&self) -> Result<usize, Error> {
+    pub fn longest_window(&self) -> Result<usize, Error> {
         let wait = self
             .options
             .pacing
@@ -177,10 +173,6 @@ impl Workshop<'_> {
     pub fn best_classical(&self, rng: &mut StdRng) -> Result<Tried, Error> {
         for shrink in [1, 2, 4, 16, 64, 256] {
             let mut starts = self.starts(shrink, rng)?;
-            if let Ok(only) = std::env::var("ONLY") {
-                starts.retain(|s| s.name == only);
-                return Ok(self.try_starts(starts, rng)?.remove(0));
-            } // EXP
             let all = starts.len();
             let mut tried = self.try_starts(starts, rng)?;
             let Some(best) = self.best(tried.clone()) else {
@@ -205,136 +197,6 @@ impl Workshop<'_> {
         )))
     }
 
-    /// A learned encoder, unless it shows early that it will not beat `rival`. With `brief` it
-    /// stops there in any case.
-    pub fn learn(
-        &self,
-        rival: &Tried,
-        brief: bool,
-        device: &Device,
-        rng: &mut StdRng,
-        phase: Phase,
-    ) -> Result<Option<(Candidate, Trial)>, Error> {
-        let room = Room {
-            longest_window: self.longest_window()?,
-            flash_bytes: self
-                .spare_flash(&self.front.draft)
-                .unwrap_or(0)
-                .saturating_sub(tables::TABLES * 50),
-        };
-        let Some(mut joint) = Joint::new(
-            &self.front,
-            &self.training,
-            &room,
-            self.options.effort,
-            device,
-            rng,
-        ) else {
-            return Ok(None);
-        };
-        let probation = (PROBATION * joint.steps as f64) as usize;
-        // A short probation shows less of what is to come.
-        let needed = (PROMISING_GAIN + 0.08 * self.options.effort.min(1.0).ln()).max(0.8);
-        let stages = [
-            (probation, needed, phase.part(0.0, PROBATION)),
-            (joint.steps, 1.0, phase.part(PROBATION, 1.0)),
-        ];
-        let mut outcome = None;
-        for (until, needed, phase) in stages.into_iter().take(if brief { 1 } else { 2 }) {
-            joint.train(&self.training, &self.validation, until, phase);
-            let Some(mut learned) = joint
-                .learned()
-                .filter(|learned| self.spare_flash(&learned.draft).is_some())
-            else {
-                return Ok(None);
-            };
-            let trace = self.trace(
-                &learned.draft,
-                &self.training,
-                4 * self.values(FITTING_VALUES),
-                rng,
-            );
-            tables::fit_odds(&mut learned.draft.tables, &trace.tallies);
-            let bits = self
-                .trace(&learned.draft, &self.validation, 1 << 21, rng)
-                .bits_per_window();
-            let mut candidate = self.candidate("PCA", &learned.matrix, &learned.draft, 0.0, bits);
-            self.attach(&mut candidate, learned.network, rng);
-            let trial = self.trial(&candidate, &self.corpus.validation)?;
-            let ratio = rival.gain(&trial, self.front.unit_error);
-            debug!(
-                "LEARNED ideal {:.4} bits {:.4} error {:.3} plain {:.4} ratio {ratio:.3}  latents {} taps {} gain {}",
-                bits / learned.draft.params().values() as f64,
-                trial.bits,
-                trial.error().sqrt(),
-                trial.plain_share,
-                learned.draft.latents.len(),
-                learned.draft.taps.len(),
-                learned.draft.header.error_gain
-            );
-            {
-                // EXP
-                let mut free = candidate.clone();
-                (
-                    free.limits.window,
-                    free.limits.mean,
-                    free.limits.spikes,
-                    free.hold.window,
-                    free.hold.mean,
-                ) = (50.0, 50.0, false, 1e4, 1e4);
-                let t = self.trial(&free, &self.corpus.validation)?;
-                let p = learned.draft.params();
-                let moved: f64 = trace
-                    .exact
-                    .iter()
-                    .zip(&trace.restored)
-                    .zip(p.latents.iter().cycle())
-                    .map(|((a, b), l)| {
-                        f64::from(
-                            (a - b) * (a - b) * 4096.0 * (l.error_weight as f32 + 1.0) / 256.0,
-                        )
-                    })
-                    .sum::<f64>()
-                    * p.header.error_gain as f64
-                    / 65536.0
-                    / trace.windows.len() as f64
-                    / p.values() as f64;
-                let cost = lenc_shared::cost::Cost::estimate(
-                    &p,
-                    &lenc_shared::cost::Activity {
-                        nonzero_share: trace.nonzero_share() as f32,
-                        bytes_per_window: bits as f32 / 8.0,
-                    },
-                );
-                debug!(
-                    "FREE bits {:.4} error {:.3} ratio {:.3} skew {:.2} movedbound {:.2} m4 {:.1} flash {} nz {:.2}",
-                    t.bits,
-                    t.error().sqrt(),
-                    rival.trial.bits / t.bits_at(&rival.trial, knob("EL", 0.65).into()),
-                    learned.matrix.skew,
-                    moved.sqrt() / self.front.unit_error as f64,
-                    cost.m4_cycles_per_sample,
-                    cost.flash_bytes,
-                    trace.nonzero_share()
-                );
-                if knob("FORCE", 0.0) > 0.0 {
-                    if until == joint.steps {
-                        self.model(&candidate).save(std::path::Path::new(
-                            &std::env::var("OUT").unwrap_or("/work/x/last.lenc".into()),
-                        ))?;
-                        std::process::exit(0);
-                    }
-                    continue;
-                }
-            }
-            if ratio < needed {
-                return Ok(None);
-            }
-            outcome = Some((candidate, trial));
-        }
-        Ok(outcome)
-    }
-
     /// `chosen` with a network, if one helps on validation data.
     pub fn refine(
         &self,
@@ -345,8 +207,8 @@ impl Workshop<'_> {
     ) -> Result<(Candidate, Trial), Error> {
         let mut candidate = chosen.candidate.clone();
         let model = &self.model(&candidate);
-        let shape = descent::shape_behind(model, &self.training, rng);
-        let effort = f64::from(knob("REFFORT", 0.2)) * self.options.effort;
+        let shape = shapes::behind_classical(model, &self.training, rng);
+        let effort = REFINING_EFFORT * self.options.effort;
         let refinement = Refinement {
             model,
             training: &self.training,
@@ -370,8 +232,10 @@ impl Workshop<'_> {
         rng: &mut StdRng,
     ) -> Result<Candidate, Error> {
         let (params, unit_error) = (chosen.candidate.draft.params(), self.front.unit_error);
-        let linear = self.trial(&chosen.candidate, &self.corpus.all)?.error();
-        let refined = trial.error() / chosen.trial.error().max(1e-9);
+        // Unseen data lie between the whole and its end, and gain less from a network chosen on the end.
+        let whole = self.trial(&chosen.candidate, &self.corpus.all)?.error();
+        let linear = (2.0 * whole + chosen.trial.error()) / 3.0;
+        let refined = (trial.error() / chosen.trial.error().max(1e-9)).powf(0.75);
         let everything = Signal::new(&params, &self.corpus.all);
         let latent = self
             .trace(&first.draft, &everything, self.values(FITTING_VALUES), rng)

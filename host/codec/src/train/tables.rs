@@ -3,14 +3,13 @@
 use lenc_shared::params::{CLASSES, Table};
 use lenc_shared::quantiser::{ROUNDING, STEP, TABLES_PER_OCTAVE, class_range};
 
-use super::options::knob;
 use super::trace::Tally;
 
 pub(super) const TABLES: usize = 60;
 /// The table whose spread is one step.
 pub(super) const UNIT_TABLE: f32 = 27.0;
 /// The squared steps of error that one bit is worth.
-pub(super) const STEPS_PER_BIT: f64 = 0.14;
+pub(super) const STEPS_PER_BIT: f64 = 0.16;
 /// How many symbols the smooth guess at a table counts for.
 const PRIOR_SYMBOLS: f64 = 24.0;
 /// The widest dead zone, in steps.
@@ -62,7 +61,6 @@ pub(super) fn fit_odds(tables: &mut [Table], tallies: &[Tally]) {
 
 /// Puts magnitude 1 at its centroid, and the dead zone where the bits saved pay for the error.
 pub(super) fn fit_quantisers(tables: &mut [Table], tallies: &[Tally]) {
-    let steps_per_bit = knob("SPB", STEPS_PER_BIT as f32).into();
     for (table, tally) in tables.iter_mut().zip(tallies) {
         let guess = f64::from(table.dead_zone.max(STEP as u8 / 2)) + 0.3 * f64::from(STEP);
         let centroid =
@@ -71,7 +69,7 @@ pub(super) fn fit_quantisers(tables: &mut [Table], tallies: &[Tally]) {
             .round()
             .clamp(0.7 * f64::from(STEP), f64::from(2 * STEP - ROUNDING))
             as u8;
-        table.dead_zone = dead_zone(table, steps_per_bit);
+        table.dead_zone = dead_zone(table, STEPS_PER_BIT);
     }
 }
 
