@@ -29,7 +29,7 @@ pub struct Cost {
 }
 
 /// The encoder's code, which varies a little with the core and with what the model uses.
-const CODE_BYTES: u32 = 7300;
+const CODE_BYTES: u32 = 7500;
 /// The encoder itself, and the stack while a packet leaves.
 const FIXED_RAM_BYTES: u32 = 750;
 
@@ -61,11 +61,11 @@ type Step = (f32, [f32; 2]);
 fn intake(params: &Params) -> [Step; 2] {
     let paired = params.channels.len() == 1 || params.strides() == (2, 1);
     let sample = match (params.gains.is_empty(), paired) {
-        (true, true) => [6.7, 12.5],
-        (true, false) => [26.0, 36.0],
-        (false, _) => [50.0, 105.0],
+        (true, true) => [6.3, 12.3],
+        (true, false) => [28.0, 55.0],
+        (false, _) => [50.0, 110.0],
     };
-    [(1.0, [430.0, 700.0]), (params.values() as f32, sample)]
+    [(1.0, [900.0, 1100.0]), (params.values() as f32, sample)]
 }
 
 fn matrix(params: &Params) -> [Step; 5] {
@@ -92,7 +92,7 @@ fn matrix(params: &Params) -> [Step; 5] {
         }
     }
     [
-        (calls, [90.0, 150.0]),
+        (calls, [100.0, 170.0]),
         (strips, [38.0, 60.0]),
         (first_columns, [5.65, 17.0]),
         (later_columns, [5.0, 15.5]),
@@ -100,46 +100,52 @@ fn matrix(params: &Params) -> [Step; 5] {
     ]
 }
 
-fn guard(params: &Params) -> [Step; 4] {
-    let (mut blocks, mut rows, mut entries) = (0.0, 0.0, 0.0);
+fn guard(params: &Params) -> [Step; 2] {
+    let mut whitening = [0.0; 2];
     for (order, triangle) in params.triangles() {
-        blocks += 1.0;
-        rows += order as f32;
-        entries += triangle.len() as f32;
+        let (rows, entries) = (order as f32, triangle.len() as f32);
+        // The M4 has a kernel for small blocks.
+        whitening[0] += match order {
+            5..=8 => 85.0 + 3.0 * rows + 2.4 * entries,
+            _ => 70.0 + 17.0 * rows + 3.2 * entries,
+        };
+        whitening[1] += 50.0 + 105.0 * rows + 25.0 * entries;
     }
     // Windows usually have about a third of the error that they may have on average.
     let header = params.header;
     let searched = (header.mean_error as f32 / 3.0 / header.spike_error as f32).min(1.0);
     let search = if params.strides().0 == 2 { 3.2 } else { 4.5 };
     [
-        (blocks, [70.0, 50.0]),
-        (rows, [17.0, 85.0]),
-        (entries, [3.2, 25.5]),
+        (1.0, whitening),
         (searched * params.values() as f32, [search, 11.0]),
     ]
 }
 
-fn symbols(params: &Params, activity: &Activity) -> [Step; 8] {
+fn symbols(params: &Params, activity: &Activity) -> [Step; 9] {
     let (latents, hidden) = (params.latents.len() as f32, params.hidden() as f32);
     let nonzero = latents * activity.nonzero_share;
-    // The M4 has a kernel for the whole walk with a small hidden state.
-    let (latent, unit, other_symbol) = match params.hidden() {
-        0 => ([130.0, 205.0], 0.0, [85.0, 120.0]),
-        8 | 16 => ([76.0, 215.0], 3.3, [90.0, 130.0]),
-        _ => ([135.0, 215.0], 4.3, [100.0, 130.0]),
+    let header = params.header;
+    let key_links = (header.key_taps + header.key_neighbours) as f32;
+    let links = match header.key_interval {
+        1 => key_links,
+        _ => (params.taps.len() + params.neighbours.len()) as f32 - key_links,
     };
-    let restarts = params.header.restart_change < u32::MAX;
+    // The M4 has a kernel for the whole walk with a small hidden state.
+    let (latent, link, unit) = match params.hidden() {
+        0 => ([190.0, 380.0], 14.0, 0.0),
+        8 | 16 => ([76.0, 230.0], 24.0, 3.3),
+        _ => ([135.0, 230.0], 14.0, 4.3),
+    };
+    let restarts = header.restart_change < u32::MAX;
     [
         (latents, latent),
-        (if restarts { latents } else { 0.0 }, [26.0, 55.0]),
-        (
-            (params.taps.len() + params.neighbours.len()) as f32 / 2.0,
-            [15.0, 17.0],
-        ),
-        (latents * hidden, [unit, 11.5]),
-        (hidden * hidden, [4.0, 8.0]),
-        (nonzero, other_symbol),
-        (nonzero * hidden, [7.0, 18.0]),
-        (activity.bytes_per_window, [110.0, 130.0]),
+        (if restarts { latents } else { 0.0 }, [26.0, 75.0]),
+        (links, [link, 17.0]),
+        (latents * hidden, [unit, 10.5]),
+        (hidden, [17.0, 25.0]),
+        (hidden * hidden, [2.15, 5.2]),
+        (nonzero, [90.0, 150.0]),
+        (nonzero * hidden, [7.0, 19.0]),
+        (activity.bytes_per_window, [120.0, 140.0]),
     ]
 }

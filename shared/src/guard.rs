@@ -14,10 +14,8 @@ pub(crate) fn missed_energy(params: &Params, energy: u64, mut products: &[i32]) 
     }
     let mut captured = 0u64;
     for (order, triangle) in params.triangles() {
-        let Some(products) = products.split_off(..order) else {
-            break;
-        };
-        captured = captured.wrapping_add(triangle_energy(triangle, products));
+        captured = captured.wrapping_add(triangle_energy(order, triangle, products));
+        products = products.get(order..).unwrap_or_default();
     }
     energy.saturating_sub(captured >> 16)
 }

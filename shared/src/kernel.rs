@@ -4,8 +4,8 @@
 //! A kernel stays within its slices whatever their lengths, but twins need only agree on
 //! lengths that fit together.
 
-#[cfg_attr(kernels = "m4", path = "kernel/m4.rs")]
-#[cfg_attr(kernels = "m0", path = "kernel/m0.rs")]
+#[cfg_attr(kernels = "m4", path = "kernel/m4/mod.rs")]
+#[cfg_attr(kernels = "m0", path = "kernel/m0/mod.rs")]
 #[cfg(not(kernels = "portable"))]
 pub mod native;
 pub mod portable;

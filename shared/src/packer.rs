@@ -196,8 +196,6 @@ impl<'a, 'm, 's> Writer<'a, 'm, 's> {
         self.class(self.packer.syntax.odds(params), Mode::End as usize);
         self.packer.coder.finish();
         self.widen();
-        let Packer { coder, outbox, .. } = self.packer;
-        coder.release(|byte| outbox.put(byte, self.sink));
     }
 }
 

@@ -93,14 +93,15 @@ impl RangeWriter {
     pub const CLOSING_BYTES: u32 = 4;
 
     /// Narrows the interval so that shifting gives the fewest bytes that fix every symbol whatever
-    /// follows them. [`Self::release`] comes last.
+    /// follows them. One more byte, a zero that is never emitted, pushes them out.
     pub fn finish(&mut self) {
         let to_edge = |block: u32| (self.interval.low as u32).wrapping_neg() & (block - 1);
         let block = match to_edge(TOP) + TOP <= self.interval.range {
             true => TOP,
             false => TOP >> 8,
         };
-        self.interval.narrow(to_edge(block), block - 1);
+        self.interval.narrow(to_edge(block), (block >> 8) - 1);
+        self.length = self.length.wrapping_sub(1);
     }
 
     /// Moves a byte out of the interval, and emits those that can no longer change.
@@ -112,7 +113,7 @@ impl RangeWriter {
             self.held = (low >> 24) as u8;
         }
         self.held_count += 1;
-        self.length += 1;
+        self.length = self.length.wrapping_add(1);
         self.interval = Interval {
             low: ((low as u32) << 8).into(),
             // Odds that pass their check never leave an empty range. Others must not hang the device.
@@ -121,7 +122,7 @@ impl RangeWriter {
     }
 
     #[inline(always)]
-    pub fn release(&mut self, mut emit: impl FnMut(u8)) {
+    fn release(&mut self, mut emit: impl FnMut(u8)) {
         let carry = (self.interval.low >> 32) as u8;
         let mut byte = self.held;
         for _ in 0..core::mem::take(&mut self.held_count) {

@@ -127,12 +127,14 @@ impl Params<'_> {
 
 impl Channel {
     /// The least count in range, without a gain.
+    #[cfg(not(kernels = "portable"))]
     #[inline]
     pub(crate) fn least(&self) -> i32 {
         self.offset.wrapping_add(self.low.into())
     }
 
     /// By how much the greatest exceeds it.
+    #[cfg(not(kernels = "portable"))]
     #[inline]
     pub(crate) fn width(&self) -> u32 {
         (i32::from(self.high) - i32::from(self.low)) as u32
@@ -148,7 +150,7 @@ impl Channel {
     /// A count in units, without a gain, if it is in range.
     #[inline]
     pub(crate) fn admit(&self, count: i32) -> Option<i16> {
-        let above = count.wrapping_sub(self.least()) as u32;
-        (above <= self.width()).then_some(count.wrapping_sub(self.offset) as i16)
+        // An offset is small enough that no count can wrap into the range.
+        self.admit_units(count.wrapping_sub(self.offset))
     }
 }

@@ -58,11 +58,11 @@ pub fn strip_products(
     }
 }
 
-/// The sum of the squares of a lower triangle's products with `x`, each without its low 24 bits.
-/// A negative product is inverted, which never makes it larger than negating would.
-pub fn triangle_energy(mut triangle: &[i32], x: &[i32]) -> u64 {
+/// The sum of the squares of a lower triangle's products with the start of `x`, each without its
+/// low 24 bits. A negative product is inverted, which is never more than negating it.
+pub fn triangle_energy(order: usize, mut triangle: &[i32], x: &[i32]) -> u64 {
     let mut sum = 0u64;
-    for length in 1..=x.len() {
+    for length in 1..=order {
         let row = triangle.split_off(..length).unwrap_or_default();
         let products = row.iter().zip(x).map(|(&a, &b)| wide_product(a, b));
         let dot = products.fold(0, i64::wrapping_add);

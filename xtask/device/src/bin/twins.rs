@@ -160,8 +160,8 @@ fn triangle_energy(inputs: &mut Inputs) -> bool {
     for (slot, &entry) in triangle.iter_mut().zip(entries.iter().cycle()) {
         *slot = entry;
     }
-    let x = &x[..length];
-    native::triangle_energy(triangle, x) == portable::triangle_energy(triangle, x)
+    let x = &x[..inputs.random.usize(length..=260.min(length + 9))];
+    native::triangle_energy(length, triangle, x) == portable::triangle_energy(length, triangle, x)
 }
 
 fn arithmetic(inputs: &mut Inputs) -> bool {
@@ -261,7 +261,7 @@ fn unfit_lengths(inputs: &mut Inputs) -> bool {
             fill(a).map(|v| i32::from(v) << 20),
             fill(b / 3).map(i32::from),
         );
-        let energy = native::triangle_energy(&triangle[..a], &x[..b / 3]);
+        let energy = native::triangle_energy(c / 3, &triangle[..a], &x[..b / 3]);
         let (weights, x) = (
             fill(8 * a).map(|v| v as u32),
             fill(8 * (b / 4)).map(i16::from),
