@@ -1,7 +1,14 @@
 //! End-to-end tests of the `lenc` program, one module for each topic.
 
 mod command_line;
+mod demo;
+mod eval;
 mod inspect_recording;
+mod inspect_stream;
+mod listen;
+mod port;
 mod record;
 mod study;
 mod support;
+mod trained;
+mod tutorial;

@@ -4,61 +4,22 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::symlink;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Child;
 
-use lenc_link::PseudoTerminal;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::port::{board, signal, summary, wait_until};
 use crate::support::Scratch;
 
 const FIRMWARE: &str = "# lenc raw rate=0.5 channels=2\n1,-2\n3,4\n";
 
-/// A board that has already printed `text`.
-fn board(text: &str) -> PseudoTerminal {
-    let mut board = PseudoTerminal::open().unwrap();
-    board.send(text.as_bytes(), || true).unwrap();
-    board
-}
-
 fn start(scratch: &Scratch, port: &str, arguments: &str) -> Child {
-    let mut command = scratch.command(&format!("record --json --port {port} {arguments}"));
-    command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
+    crate::port::start(scratch, &format!("record --port {port} {arguments}"))
 }
 
-fn summary(child: Child) -> Value {
-    let output = child.wait_with_output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    serde_json::from_slice(&output.stdout).unwrap()
-}
-
+#[track_caller]
 fn wait_for_text(scratch: &Scratch, name: &str, end: &str) {
-    let start = Instant::now();
-    while !fs::read_to_string(scratch.path(name)).is_ok_and(|text| text.ends_with(end)) {
-        assert!(
-            start.elapsed() < Duration::from_secs(30),
-            "{name} never ended in {end:?}"
-        );
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-fn interrupt(child: &Child) {
-    assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -INT {}", child.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
+    wait_until(|| fs::read_to_string(scratch.path(name)).is_ok_and(|text| text.ends_with(end)));
 }
 
 #[test]
@@ -136,7 +97,7 @@ fn unplugging_leaves_a_marked_gap_and_ctrl_c_finishes_the_file() {
     fs::remove_file(scratch.path("port")).unwrap();
     symlink(second.name(), scratch.path("port")).unwrap();
     wait_for_text(&scratch, "out.wav.partial.csv", "7,8\n");
-    interrupt(&child);
+    signal(&child, "INT");
     assert_eq!(summary(child)["interruptions"], json!([2]));
     assert_eq!(
         scratch.run("convert out.wav -o -"),

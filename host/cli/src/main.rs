@@ -11,7 +11,10 @@ mod paths;
 mod playback;
 mod port_args;
 mod read_args;
+mod row_shape;
+mod simulate;
 mod stream_summary;
+mod table;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -42,8 +45,11 @@ Examples:
 /// Each command's help is the documentation of its `Args`.
 #[derive(Subcommand)]
 enum Command {
+    Demo(commands::demo::Args),
     Record(commands::record::Args),
     Train(commands::train::Args),
+    Eval(commands::eval::Args),
+    Listen(commands::listen::Args),
     Encode(commands::encode::Args),
     Decode(commands::decode::Args),
     Emulate(commands::emulate::Args),
@@ -58,8 +64,11 @@ enum Command {
 
 fn run(command: Command, output: &Output) -> anyhow::Result<()> {
     match command {
+        Command::Demo(args) => commands::demo::run(args, output),
         Command::Record(args) => commands::record::run(args, output),
         Command::Train(args) => commands::train::run(args, output),
+        Command::Eval(args) => commands::eval::run(args, output),
+        Command::Listen(args) => commands::listen::run(args, output),
         Command::Encode(args) => commands::encode::run(args, output),
         Command::Decode(args) => commands::decode::run(args, output),
         Command::Emulate(args) => commands::emulate::run(args, output),

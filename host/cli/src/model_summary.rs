@@ -31,15 +31,42 @@ pub struct ModelSummary {
     baud_needed: Option<f64>,
     latency_rows: f64,
     pub latency_seconds: Option<f64>,
-    flash_bytes: u32,
-    ram_bytes: u32,
-    m4_cycles_per_sample: f32,
-    m0_cycles_per_sample: f32,
+    #[serde(flatten)]
+    device: DeviceCost,
+}
+
+/// What the encoder costs a device, as modelled.
+#[derive(Serialize)]
+pub struct DeviceCost {
+    pub flash_bytes: u32,
+    pub ram_bytes: u32,
+    pub m4_cycles_per_sample: f32,
+    pub m0_cycles_per_sample: f32,
+}
+
+impl DeviceCost {
+    pub fn of(model: &Model) -> Self {
+        let cost = model.cost();
+        Self {
+            flash_bytes: cost.flash_bytes,
+            ram_bytes: cost.ram_bytes,
+            m4_cycles_per_sample: cost.m4_cycles_per_sample,
+            m0_cycles_per_sample: cost.m0_cycles_per_sample,
+        }
+    }
+}
+
+/// The word that `--link` takes.
+pub fn link_name(link: Link) -> &'static str {
+    match link {
+        Link::Bytes => "bytes",
+        Link::Packet => "packet",
+    }
 }
 
 impl ModelSummary {
     pub fn new(model: &Model) -> Self {
-        let (params, cost, rate) = (model.params(), model.cost(), model.layout().rate);
+        let (params, rate) = (model.params(), model.layout().rate);
         let bytes_per_window = model.training().bytes_per_window;
         let usual_bytes_per_second =
             rate.map(|rate| bytes_per_window * rate / params.rows() as f64);
@@ -52,10 +79,7 @@ impl ModelSummary {
             window_rmse_bound: model.window_rmse_bound(),
             latents: params.latents.len(),
             network: model.network(),
-            link: match params.link() {
-                Link::Bytes => "bytes",
-                Link::Packet => "packet",
-            },
+            link: link_name(params.link()),
             pacing: model.pacing(),
             training: model.training().clone(),
             bits_per_sample: 8.0 * bytes_per_window / params.values() as f64,
@@ -64,10 +88,7 @@ impl ModelSummary {
                 .map(|bytes| (UART_BITS * bytes).ceil()),
             latency_rows: model.latency_rows(),
             latency_seconds: rate.map(|rate| model.latency_rows() / rate),
-            flash_bytes: cost.flash_bytes,
-            ram_bytes: cost.ram_bytes,
-            m4_cycles_per_sample: cost.m4_cycles_per_sample,
-            m0_cycles_per_sample: cost.m0_cycles_per_sample,
+            device: DeviceCost::of(model),
         }
     }
 }
@@ -153,9 +174,15 @@ impl fmt::Display for ModelSummary {
             "packets   up to {} bytes on a link of kind `{}`; latency about {latency}",
             self.pacing.packet_bytes, self.link
         )?;
-        writeln!(
+        writeln!(f, "device    {}", self.device)
+    }
+}
+
+impl fmt::Display for DeviceCost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
             f,
-            "device    {:.1} KiB of flash, {:.1} KiB of RAM; {:.0} cycles a sample on a Cortex-M4, {:.0} on an M0+ (modelled)",
+            "{:.1} KiB of flash, {:.1} KiB of RAM; {:.0} cycles a sample on a Cortex-M4, {:.0} on an M0+ (modelled)",
             f64::from(self.flash_bytes) / 1024.0,
             f64::from(self.ram_bytes) / 1024.0,
             self.m4_cycles_per_sample,

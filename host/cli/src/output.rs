@@ -35,6 +35,11 @@ impl Output {
         }
     }
 
+    /// Whether standard output is taken by the command's data.
+    pub fn has_data_on_stdout(&self) -> bool {
+        self.stdout_has_data
+    }
+
     /// Prints the command's result: its `Display` text, or one line of JSON under `--json`.
     pub fn result(&self, result: &(impl Serialize + Display)) -> anyhow::Result<()> {
         let text = if self.json {

@@ -18,34 +18,42 @@ pub struct StreamSummary {
     pub rate: Option<f64>,
 }
 
-impl StreamSummary {
-    /// Points out what may need action.
-    pub fn warn(&self, output: &Output) {
-        let report = &self.report;
-        if report.suggests_retraining() {
-            output.warn(format_args!(
+/// What may need action.
+pub fn stream_warnings(report: &Report) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if report.suggests_retraining() {
+        warnings.push(format!(
                 "{:.0}% of the windows were unfamiliar and took the plain path, which costs bytes; retrain with data like these",
                 100.0 * report.plain_share()
             ));
-        }
-        if report.coarsened_windows > 0 {
-            output.warn(format_args!(
-                "the byte cap coarsened {} windows, and their error bound, by up to {} times",
-                report.coarsened_windows, report.coarsest_factor
-            ));
-        }
-        if let Some(encoder) = report
-            .foreign_encoder
-            .filter(|_| report.foreign_packets > 1)
-        {
-            output.warn(format_args!(
-                "{} packets of another encoder, {encoder}, were left out",
-                report.foreign_packets
-            ));
-        }
-        if report.cut_short {
-            output.warn("the stream stops inside a packet or a window; the rows after the last whole window are missing");
-        }
+    }
+    if report.coarsened_windows > 0 {
+        warnings.push(format!(
+            "the byte cap coarsened {} windows, and their error bound, by up to {} times",
+            report.coarsened_windows, report.coarsest_factor
+        ));
+    }
+    if let Some(encoder) = report
+        .foreign_encoder
+        .filter(|_| report.foreign_packets > 1)
+    {
+        warnings.push(format!(
+            "{} packets of another encoder, {encoder}, were left out",
+            report.foreign_packets
+        ));
+    }
+    if report.cut_short {
+        warnings.push("the stream stops inside a packet or a window; the rows after the last whole window are missing".into());
+    }
+    warnings
+}
+
+impl StreamSummary {
+    /// Points out what may need action.
+    pub fn warn(&self, output: &Output) {
+        stream_warnings(&self.report)
+            .iter()
+            .for_each(|warning| output.warn(warning));
     }
 
     fn write_gap(&self, f: &mut fmt::Formatter<'_>, gap: &Gap) -> fmt::Result {

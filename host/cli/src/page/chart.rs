@@ -23,7 +23,9 @@ const INK: RGBColor = RGBColor(88, 98, 116);
 const GRID: RGBColor = RGBColor(232, 235, 240);
 const ALERT: RGBColor = RGBColor(220, 38, 38);
 /// plotters rounds to whole units, so a chart is drawn with this many of them to a pixel.
-const FINENESS: u32 = 3;
+pub(super) const FINENESS: u32 = 3;
+/// The pixels of a chart that is as wide as a page.
+pub(super) const WIDE: [u32; 2] = [1060, 280];
 
 /// Points that are drawn alike.
 struct Mark {
@@ -40,6 +42,7 @@ pub struct Chart {
     /// The axes' labels; a chart without them has no axes.
     labels: Option<[String; 2]>,
     same_scales: bool,
+    hides_legend: bool,
     logarithmic: [bool; 2],
     size: [u32; 2],
     marks: Vec<Mark>,
@@ -70,6 +73,18 @@ impl Chart {
             same_scales: true,
             ..Self::sketch()
         }
+    }
+
+    /// Makes the chart as wide as a page.
+    pub fn wide(mut self) -> Self {
+        self.size = WIDE;
+        self
+    }
+
+    /// Leaves the names out, so that they only tell the colours apart.
+    pub fn without_legend(mut self) -> Self {
+        self.hides_legend = true;
+        self
     }
 
     /// Makes the x axis logarithmic.
@@ -122,8 +137,7 @@ impl Chart {
     pub fn draw(&self) -> Result<Figure> {
         let mut markup = String::new();
         self.draw_svg(&mut markup)?;
-        let named = self.series.iter().filter(|(name, _)| !name.is_empty());
-        let entries = named.map(|(name, RGBColor(red, green, blue))| {
+        let entries = self.legend().map(|(name, RGBColor(red, green, blue))| {
             format!(
                 "<span><i style=\"background:rgb({red},{green},{blue})\"></i>{}</span>",
                 escape(name)
@@ -135,7 +149,13 @@ impl Chart {
         )))
     }
 
-    fn draw_svg(&self, markup: &mut String) -> Result<()> {
+    pub(super) fn legend(&self) -> impl Iterator<Item = &(String, RGBColor)> {
+        self.series
+            .iter()
+            .filter(|(name, _)| !name.is_empty() && !self.hides_legend)
+    }
+
+    pub(super) fn draw_svg(&self, markup: &mut String) -> Result<()> {
         let [width, height] = self.size.map(|pixels| pixels * FINENESS);
         let area = SVGBackend::with_string(markup, (width, height)).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
@@ -160,8 +180,8 @@ impl Chart {
                 .label_style(("sans-serif", 14 * FINENESS).into_font().color(&INK))
                 .x_label_formatter(&|&value| readable(value))
                 .y_label_formatter(&|&value| readable(value))
-                .x_desc(x_label)
-                .y_desc(y_label)
+                .x_desc(x_label.replace(char::is_control, " "))
+                .y_desc(y_label.replace(char::is_control, " "))
                 .draw()?;
         }
         let plot = chart.plotting_area();

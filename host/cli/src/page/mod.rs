@@ -5,12 +5,14 @@
 mod chart;
 mod picture;
 mod scale;
+mod sheet;
 
 use html_escape::encode_quoted_attribute as escape;
 
 pub use chart::{Chart, Point};
 pub use picture::Picture;
 pub use scale::readable;
+pub use sheet::Sheet;
 
 /// A chart or a picture, ready to be placed on a page.
 pub struct Figure(String);

@@ -20,6 +20,11 @@ pub struct Picture<'a> {
 impl Picture<'_> {
     /// Draws the picture, with a description for those who cannot see it.
     pub fn draw(&self, description: &str) -> Result<Figure> {
+        let (description, url) = (escape(description), self.data_url()?);
+        Ok(Figure(format!("<img alt=\"{description}\" src=\"{url}\">")))
+    }
+
+    pub(super) fn data_url(&self) -> Result<String> {
         let pixels = self.width * self.height;
         let colour = self.values.len() == 3 * pixels;
         ensure!(
@@ -44,10 +49,9 @@ impl Picture<'_> {
         let mut writer = encoder.write_header()?;
         writer.write_image_data(&bytes)?;
         writer.finish()?;
-        let data = BASE64_STANDARD.encode(file);
-        Ok(Figure(format!(
-            "<img alt=\"{}\" src=\"data:image/png;base64,{data}\">",
-            escape(description)
-        )))
+        Ok(format!(
+            "data:image/png;base64,{}",
+            BASE64_STANDARD.encode(file)
+        ))
     }
 }

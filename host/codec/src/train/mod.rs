@@ -35,7 +35,7 @@ use lenc_shared::params::MAX_WINDOW_VALUES;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-pub use baselines::{Baseline, baselines};
+pub use baselines::{Baseline, RatePoint, baselines};
 pub use corpus::MIN_TRAINING_ROWS;
 pub use options::{Progress, Target, TrainOptions};
 pub use starts::Family;

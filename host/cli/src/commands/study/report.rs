@@ -6,7 +6,7 @@ use lenc_study::{Architecture, Row, Study};
 
 use super::Subject;
 use super::plots::Plots;
-use super::summary::{Summary, Table, tested_projections};
+use super::summary::{Summary, tested_projections};
 use crate::page::{Chart, Figure, Page};
 
 /// Latent spaces of more dimensions cannot be drawn.
@@ -37,7 +37,7 @@ pub(super) fn page(subject: &Subject, study: &Study, summary: &Summary) -> Resul
          decoder. LAE is linear on both sides, and PCA is its exact optimum. The latent dimension is d.",
     );
     for table in summary.model_tables() {
-        add_table(&mut page, &table);
+        table.add_to(&mut page);
     }
     if let Some(note) = summary.pin_note() {
         page.paragraph(&note);
@@ -84,14 +84,9 @@ pub(super) fn page(subject: &Subject, study: &Study, summary: &Summary) -> Resul
         "Points that share a cell of the quantiser get the same reconstruction, so their differences are an error \
          that stays. The projections are PCA's, the least folded one of a search, and the one that Lenc-AE ended with.",
     );
-    add_table(&mut page, &summary.injectivity_table());
+    summary.injectivity_table().add_to(&mut page);
     add_folds(&mut page, study, &plots)?;
     Ok(page)
-}
-
-fn add_table(page: &mut Page, table: &Table) {
-    page.paragraph(&table.caption)
-        .table(&table.header, &table.rows);
 }
 
 fn add_folds(page: &mut Page, study: &Study, plots: &Plots) -> Result<()> {

@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::Subject;
 use crate::page::readable;
+use crate::table::Table;
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -58,13 +59,6 @@ struct Finding {
 
 fn as_text<S: Serializer>(verdict: &Verdict, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(verdict)
-}
-
-/// Text in columns, under a line that says what it is.
-pub struct Table {
-    pub caption: String,
-    pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
 }
 
 /// Every projection that was tested at a dimension, with its name.
@@ -291,21 +285,6 @@ fn scaled(error: f32) -> String {
         readable(error)
     } else {
         "-".to_owned()
-    }
-}
-
-impl fmt::Display for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines = || [&self.header].into_iter().chain(&self.rows);
-        writeln!(f, "{}", self.caption)?;
-        for line in lines() {
-            for (column, cell) in line.iter().enumerate() {
-                let width = lines().map(|line| line[column].len()).max().unwrap_or(0);
-                write!(f, "  {cell:>width$}")?;
-            }
-            writeln!(f)?;
-        }
-        Ok(())
     }
 }
 
