@@ -1,6 +1,6 @@
 //! The encoder: samples in, packets out.
 
-use crate::guard::{Guard, missed_energy};
+use crate::guard::{Guard, loses_spike, missed_energy};
 use crate::mode::{self, Mode};
 use crate::pacing::Pacing;
 use crate::packer::{Packer, Sink};
@@ -295,7 +295,8 @@ impl<'a, S: Source> Encoder<'a, S> {
             return (Mode::Piece, self.guard);
         }
         let plain = (Mode::Plain, self.guard);
-        let Some((window, latents, mut predictor)) = divide(params, self.memory, &mut self.notes)
+        let Some((mut window, latents, mut predictor)) =
+            divide(params, self.memory, &mut self.notes)
         else {
             return plain;
         };
@@ -304,6 +305,9 @@ impl<'a, S: Source> Encoder<'a, S> {
         }
         matrix::multiply(params, window.low, window.high, latents);
         let missed = missed_energy(params, window.notes.energy, latents);
+        if loses_spike(params, &mut window, latents, missed, level) {
+            return plain;
+        }
         let key = !self.predictable || symbols::restarts(params, &predictor, latents);
         let moved = symbols::choose(
             params,
@@ -312,7 +316,7 @@ impl<'a, S: Source> Encoder<'a, S> {
             key,
             S::BUDGET.then_some(level),
         );
-        match self.guard.admit(params, window.low, missed, moved, level) {
+        match self.guard.admit(params, missed, moved, level) {
             Some(guard) if key => (Mode::Key, guard),
             Some(guard) => (Mode::Predicted, guard),
             None => plain,

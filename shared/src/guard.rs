@@ -6,6 +6,8 @@
 use crate::kernel::native::{has_bend, triangle_energy, unsigned_product};
 use crate::params::Params;
 use crate::quantiser::Level;
+use crate::spike;
+use crate::window::Window;
 
 /// The part of a window's energy that its `products` miss. Rounding only ever adds to it.
 pub(crate) fn missed_energy(params: &Params, energy: u64, mut products: &[i32]) -> u64 {
@@ -30,37 +32,44 @@ pub(crate) struct Guard {
 impl Guard {
     /// The guard after a window sent as latents, or `None` if it must take the plain path.
     /// `moved` is the sum of the squared quantising errors, in 64ths of the level's step.
-    pub fn admit(
-        self,
-        params: &Params,
-        x: &[i16],
-        missed: u64,
-        moved: u32,
-        level: Level,
-    ) -> Option<Self> {
+    pub fn admit(self, params: &Params, missed: u64, moved: u32, level: Level) -> Option<Self> {
         let header = params.header;
         let moved = unsigned_product(moved, header.error_gain) >> 16;
         let error = u32::try_from(level.shrink_energy(missed) + moved).ok()?;
         let debt = self.debt.saturating_add(error);
         let debt = debt.saturating_sub(header.mean_error);
-        let height = level.widen(header.spike_height);
-        let refused = error > header.window_error
-            || debt > header.error_credit
-            || (error > header.spike_error && has_spike(params, x, height));
+        let refused = error > header.window_error || debt > header.error_credit;
         (!refused).then_some(Self { debt })
     }
 }
 
-/// Looks along time or, in a window too short for that, along the frame.
+/// Whether the window has a lone spike that the latents might lose. It looks along time or, in a
+/// window too short for that, along the frame.
 #[inline(always)]
-fn has_spike(params: &Params, x: &[i16], height: u32) -> bool {
+pub(crate) fn loses_spike(
+    params: &Params,
+    window: &mut Window,
+    products: &[i32],
+    missed: u64,
+    level: Level,
+) -> bool {
     let (row_stride, channel_stride) = params.strides();
     let (length, stride) = match params.rows() {
         ..3 => (params.channels.len(), channel_stride),
         rows => (rows, row_stride),
     };
+    let x = window.low.get(..params.values()).unwrap_or_default();
+    let height = level.widen(params.header.spike_height);
+    // A square matrix misses nothing, but may spread a spike so thin that quantising loses it.
+    level.shrink_energy(missed) >= params.header.spike_error.into()
+        && has_spike(x, length, stride, height)
+        && (params.whitening.is_empty()
+            || spike::is_lost(params, x, window.high, products, stride, height))
+}
+
+#[inline(always)]
+fn has_spike(mut rest: &[i16], length: usize, stride: usize, height: u32) -> bool {
     // A block is one line, or all lines if they are interleaved.
-    let mut rest = x.get(..params.values()).unwrap_or_default();
     while length > 1
         && let Some(block @ [_, ..]) = rest.split_off(..length * stride)
     {

@@ -35,6 +35,14 @@ pub fn pack(columns: &[[i8; STRIP_ROWS]], mut emit: impl FnMut(u32)) {
     }
 }
 
+/// One weight of the strip that [`pack`] laid out at the start of `words`.
+pub(crate) fn weight(words: &[u32], row: usize, column: usize) -> i8 {
+    let word = words
+        .get(column / 2 * 2 + row / 2)
+        .map_or(0, |word| word ^ 0x0080_0080);
+    (word >> (column % 2 * 16 + row % 2 * 8)) as i8
+}
+
 #[inline(always)]
 pub(crate) fn square(x: i16) -> u64 {
     u64::from((i32::from(x) * i32::from(x)) as u32)

@@ -20,7 +20,8 @@ pub mod predictor;
 pub mod quantiser;
 mod range;
 mod reader;
-pub mod symbols;
+pub mod spike;
+mod symbols;
 mod window;
 
 pub use encoder::{Counts, Encoder, Settings, SetupError};

@@ -27,7 +27,7 @@ pub struct Header {
     pub error_credit: u32,
     /// Squared units of error for each squared 64th of a step, at worst, in Q16.
     pub error_gain: u32,
-    /// A window with less error energy than this cannot have lost a spike.
+    /// A window is searched for spikes if the matrix misses at least this much energy.
     pub spike_error: u32,
     /// The second difference, in units, above which a sample is a spike.
     pub spike_height: u32,

@@ -15,6 +15,7 @@ use super::options::{Phase, debug};
 use super::projection::{Projected, Projection};
 use super::tables::{self, STEPS_PER_BIT};
 use super::variation::Variation;
+use super::workshop::Trial;
 use super::{descent, shapes, taps};
 use crate::draft::Draft;
 use crate::network::{Network, StoredNetwork};
@@ -23,8 +24,6 @@ use crate::synthesis::select;
 // The shares of the steps after which:
 /// silent latents are dropped, and the first time, the taps chosen again;
 const PRUNINGS: [f32; 3] = [0.12, 0.3, 0.55];
-/// the error on validation data corrects the goal;
-const CHECKS: [f32; 5] = [0.3, 0.5, 0.7, 0.85, 0.95];
 /// the matrix stays as it is.
 const FREEZE: f32 = 0.92;
 
@@ -37,6 +36,8 @@ const LEAST_USAGE: f32 = 0.004;
 /// The usual RMS error of the least-squares reconstruction, as a multiple of the one asked for,
 /// that leaves the guard's limits a margin.
 const LINEAR_ERROR: f32 = 1.7;
+/// More familiar windows than this on the plain path would cost over a few percent of the bytes.
+const MOST_PLAIN_SHARE: f64 = 0.004;
 /// The bits that a squared cosine between two rows costs in each window.
 const LEANING_BITS: f32 = 2.0;
 
@@ -55,6 +56,9 @@ pub(super) struct Joint {
     price: f32,
     /// The error to reach on training data, as a share of the squared one asked for.
     goal: f32,
+    recent_error: f32,
+    /// The goal for the least-squares reconstruction, as [`LINEAR_ERROR`] starts it.
+    linear_error: f32,
     /// The recent share of each latent's symbols that were not zero.
     usage: Vec<f32>,
     /// What the least-squares error costs, as a share of what the decoder's does.
@@ -116,6 +120,8 @@ impl Joint {
             rng: StdRng::from_rng(rng),
             coarseness: 1.0,
             goal: 1.0,
+            recent_error: 1.0,
+            linear_error: LINEAR_ERROR,
             caution: 0.05,
 
             step: 0,
@@ -193,7 +199,7 @@ impl Joint {
     }
 
     /// Trains until `until` steps are done.
-    pub fn train(&mut self, signal: &Signal, validation: &Signal, until: usize, phase: Phase) {
+    pub fn train(&mut self, signal: &Signal, until: usize, phase: Phase) {
         let first = self.step;
         while self.step < until {
             let (step, steps) = (self.step, self.steps as f32);
@@ -203,18 +209,6 @@ impl Joint {
             }
             if at(PRUNINGS[0]) {
                 self.choose_taps(signal);
-            }
-            if CHECKS.into_iter().any(at) {
-                // What the decoder does not generalise to has to be made up for.
-                self.goal = (self.measure(signal) / self.measure(validation)).clamp(0.5, 1.25);
-                debug!(
-                    "  {} goal {:.3} c {:.2} L {} caution {:.3}",
-                    self.step,
-                    self.goal,
-                    self.coarseness,
-                    self.projection.latents(),
-                    self.caution
-                );
             }
             self.train_step(signal);
             self.step += 1;
@@ -252,17 +246,22 @@ impl Joint {
         loss.clone().into_scalar::<f32>() * scale / sample.values.len() as f32
     }
 
-    fn measure(&mut self, signal: &Signal) -> f32 {
-        let batches = (self.steps / 100).clamp(2, 48);
-        let errors = (0..batches).map(|_| {
-            let sample = self.sample(signal, self.batch);
-            let output = self.network.forward(self.code(&sample).2);
-            self.error(
-                &descent::loss(&self.network, output, &sample.values, &self.draft.params()),
-                &sample,
-            )
-        });
-        (errors.sum::<f32>() / batches as f32).max(1e-6)
+    /// Corrects the goals by what a `trial` with real packets on validation data showed, since
+    /// what the decoder and the rows do not generalise to has to be made up for.
+    pub fn heed(&mut self, trial: &Trial) {
+        self.goal = (self.recent_error / trial.error().max(1e-6) as f32).clamp(0.5, 1.4);
+        if trial.plain_share > MOST_PLAIN_SHARE {
+            self.linear_error *= 0.9;
+        }
+        debug!(
+            "  {} goal {:.3} c {:.2} L {} caution {:.3} lin {:.2}",
+            self.step,
+            self.goal,
+            self.coarseness,
+            self.projection.latents(),
+            self.caution,
+            self.linear_error
+        );
     }
 
     fn train_step(&mut self, signal: &Signal) {
@@ -296,6 +295,7 @@ impl Joint {
             .iter_mut()
             .zip(&coded.nonzero)
             .for_each(|(usage, count)| *usage += 0.02 * (count / windows - *usage));
+        self.recent_error += 3.0 * self.steering() * (error - self.recent_error);
         let steer = self.steering() * (1.0 - error / self.goal).max(-1.0);
         self.coarseness = (self.coarseness * steer.exp()).clamp(0.25, 4.0);
     }
@@ -337,7 +337,8 @@ impl Joint {
             .zip(&coded.restored)
             .map(|(exact, restored)| exact - restored * self.coarseness)
             .collect();
-        let allowed = (LINEAR_ERROR * self.unit_error).powi(2) * self.projection.mean.len() as f32;
+        let allowed =
+            (self.linear_error * self.unit_error).powi(2) * self.projection.mean.len() as f32;
         let caution = self.caution / self.network.shape.signal_scale.powi(2);
         // Windows near the limit count the most.
         let weigh = |energy: f32| caution * (0.3 + energy / allowed).min(6.0);

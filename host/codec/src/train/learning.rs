@@ -12,10 +12,10 @@ use super::tables;
 use super::workshop::{Candidate, Trial, Workshop};
 use crate::Error;
 
-/// The share of its steps after which a learned encoder must show promise.
-const PROBATION: f64 = 0.1;
-/// The gain that it must have by then: about what a network gives a classical one.
-const PROMISING_GAIN: f64 = 1.15;
+/// The shares of its steps after which a learned encoder is tried. The first ends its probation.
+const STAGES: [f64; 7] = [0.1, 0.28, 0.5, 0.7, 0.85, 0.94, 1.0];
+/// The gain that it must keep up: about what a network gives a classical one.
+const PROMISING_GAIN: f64 = 1.08;
 /// Values that its tables are fitted to at an effort of 1.
 const FITTING_VALUES: f64 = 2.4e7;
 
@@ -49,16 +49,19 @@ impl Workshop<'_> {
         // A short probation shows less of what is to come.
         let promising =
             (PROMISING_GAIN + 0.1 * (joint.steps as f64 / 15_000.0).min(1.0).ln()).max(0.6);
-        let stages = [(0.0, PROBATION, promising), (PROBATION, 1.0, 1.0)];
-        let mut outcome = None;
-        for (from, to, needed) in stages.into_iter().take(if brief { 1 } else { 2 }) {
+        let (mut outcome, mut from) = (None, 0.0);
+        for to in STAGES
+            .into_iter()
+            .take(if brief { 1 } else { STAGES.len() })
+        {
             joint.train(
                 &self.training,
-                &self.validation,
                 (to * joint.steps as f64) as usize,
                 phase.part(from, to),
             );
-            outcome = self.try_learned(&joint, rng)?;
+            // The tables of all but the last need only be roughly right.
+            let values = self.values(FITTING_VALUES) / if to < 1.0 { 8 } else { 1 };
+            outcome = self.try_learned(&joint, values, rng)?;
             debug!(
                 "LEARNED {:?}",
                 outcome.as_ref().map(|(c, t)| (
@@ -69,10 +72,21 @@ impl Workshop<'_> {
                     c.draft.latents.len()
                 ))
             );
-            outcome.take_if(|(_, trial)| rival.gain(trial, self.front.unit_error) < needed);
-            if outcome.is_none() {
-                break;
+            let needed = if to < 0.5 {
+                promising
+            } else {
+                promising.max(to)
+            };
+            match &outcome {
+                Some((_, trial)) if rival.gain(trial, self.front.unit_error) >= needed => {
+                    // Early on, the error is still far from where it settles.
+                    if from > 0.0 {
+                        joint.heed(trial);
+                    }
+                }
+                _ => return Ok(None),
             }
+            from = to;
         }
         Ok(outcome)
     }
@@ -81,6 +95,7 @@ impl Workshop<'_> {
     fn try_learned(
         &self,
         joint: &Joint,
+        values: usize,
         rng: &mut StdRng,
     ) -> Result<Option<(Candidate, Trial)>, Error> {
         let Some(mut learned) = joint
@@ -89,12 +104,7 @@ impl Workshop<'_> {
         else {
             return Ok(None);
         };
-        let trace = self.trace(
-            &learned.draft,
-            &self.training,
-            self.values(FITTING_VALUES),
-            rng,
-        );
+        let trace = self.trace(&learned.draft, &self.training, values, rng);
         tables::fit_odds(&mut learned.draft.tables, &trace.tallies);
         let bits = self
             .trace(&learned.draft, &self.validation, 1 << 21, rng)

@@ -211,6 +211,7 @@ pub fn improve_decoder(
         training: &training,
         validation: &validation,
         effort: 0.5 * options.effort,
+        variation: variation::Variation::SLIGHT,
         rate,
     };
     let mut improved = model.clone();

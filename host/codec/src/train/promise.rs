@@ -23,8 +23,8 @@ pub(super) const WINDOW_BOUND: f32 = 8.0;
 const PLAIN_STEP: f32 = 5.0;
 /// The second difference from which a sample counts as a spike: a spike of half this height.
 const SPIKE_CURVATURE: f32 = 40.0;
-/// A spike that lost this much leaves at least its square in the window's error.
-const SPIKE_LOSS: f32 = 17.0;
+/// The most that a spike may lose to the rows, which then miss at least its square.
+const SPIKE_LOSS: f32 = SPIKE_CURVATURE / 3.0;
 /// The height of the spikes that must keep half of it.
 pub(super) const SPIKE_HEIGHT: f32 = 40.0;
 /// What rounding a value to a whole count may cost.
@@ -39,12 +39,14 @@ pub(super) struct Limits {
     pub pessimism: f32,
     /// Whether the device looks for spikes.
     pub spikes: bool,
+    square: bool,
 }
 
 impl Limits {
     /// A square matrix leaves the network little to add, so the device may have more of the bound.
     pub fn new(matrix: &IntegerMatrix) -> Self {
-        let (window, mean, pessimism) = match matrix.draft.whitening.is_empty() {
+        let square = matrix.draft.whitening.is_empty();
+        let (window, mean, pessimism) = match square {
             true => (6.0, 2.6, matrix.skew as f32),
             false => (4.4, 2.2, 1.0),
         };
@@ -53,6 +55,7 @@ impl Limits {
             mean,
             pessimism,
             spikes: true,
+            square,
         }
     }
 
@@ -63,10 +66,10 @@ impl Limits {
         header.mean_error = (self.pessimism * energy(self.mean)) as u32;
         header.error_credit = (2.0 * energy(self.window)) as u32;
         header.spike_height = (SPIKE_CURVATURE * unit_error) as u32;
-        header.spike_error = if self.spikes {
-            (SPIKE_LOSS * unit_error).powi(2) as u32
-        } else {
-            u32::MAX
+        header.spike_error = match (self.spikes, self.square) {
+            (false, _) => u32::MAX,
+            (true, true) => 0,
+            (true, false) => (SPIKE_LOSS * unit_error).powi(2) as u32,
         };
     }
 

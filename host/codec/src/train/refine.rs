@@ -27,6 +27,7 @@ pub(super) struct Refinement<'a> {
     pub effort: f64,
     /// The share of the usual learning rate.
     pub rate: f32,
+    pub variation: Variation,
 }
 
 /// Windows, and what the network gets to see of them.
@@ -60,11 +61,7 @@ impl Refinement<'_> {
                 sample,
             }
         };
-        let variation = if own_synthesis {
-            Variation::SLIGHT
-        } else {
-            Variation::STRONG
-        };
+
         let run = (batch / 4).clamp(2, 32);
         let unseen =
             self.validation
@@ -86,7 +83,7 @@ impl Refinement<'_> {
                 batch * POOL_BATCHES.min(steps - step),
                 rng,
             );
-            variation.apply(&mut sample, &params, rng);
+            self.variation.apply(&mut sample, &params, rng);
             let pool = pool(sample);
             let mut runs: Vec<usize> = (0..pool.runs(&network)).collect();
             runs.shuffle(rng);
@@ -110,7 +107,8 @@ impl Refinement<'_> {
                 if now < least {
                     (best, least) = (Some(network.to_stored()), now);
                 }
-                if !own_synthesis && step >= steps / 4 && least > 0.995 * start {
+                if self.rate >= 1.0 && step >= steps / 4 && least > 0.995 * start {
+                    // A fresh network that has found nothing by now will not.
                     return None;
                 }
             }

@@ -12,6 +12,7 @@ use super::refine::Refinement;
 use super::shapes;
 use super::starts::{self, Start};
 use super::tables::STEPS_PER_BIT;
+use super::variation::Variation;
 use super::workshop::{Candidate, Trial, Workshop};
 use crate::Error;
 use crate::network::Network;
@@ -20,7 +21,7 @@ use crate::network::Network;
 const TRYING_VALUES: f64 = 1.6e6;
 const FITTING_VALUES: f64 = 6e6;
 /// The effort of a network behind a classical matrix, beside that of a learned encoder.
-const REFINING_EFFORT: f64 = 0.25;
+const REFINING_EFFORT: f64 = 0.2;
 
 /// A classical encoder, and how it did on validation data.
 #[derive(Clone)]
@@ -208,16 +209,32 @@ impl Workshop<'_> {
         let mut candidate = chosen.candidate.clone();
         let model = &self.model(&candidate);
         let shape = shapes::behind_classical(model, &self.training, rng);
-        let effort = REFINING_EFFORT * self.options.effort;
-        let refinement = Refinement {
+        let first = Refinement {
             model,
             training: &self.training,
             validation: &self.validation,
-            effort,
+            effort: REFINING_EFFORT * self.options.effort,
             rate: 1.0,
+            variation: Variation::STRONG,
         };
-        if let Some(network) = refinement.run(Network::untrained(shape, rng, device), rng, phase) {
-            self.attach(&mut candidate, network, rng);
+        if let Some(general) = first.run(
+            Network::untrained(shape, rng, device),
+            rng,
+            phase.part(0.0, 0.7),
+        ) {
+            // The data's own habits may be worth learning too; validation tells.
+            let second = Refinement {
+                effort: 0.4 * first.effort,
+                rate: 0.5,
+                variation: Variation::SLIGHT,
+                ..first
+            };
+            let particular = second.run(
+                Network::from_stored(&general, device),
+                rng,
+                phase.part(0.7, 1.0),
+            );
+            self.attach(&mut candidate, particular.unwrap_or(general), rng);
         }
         let trial = self.trial(&candidate, &self.corpus.validation)?;
         Ok((candidate, trial))
