@@ -36,6 +36,8 @@ const LEAST_USAGE: f32 = 0.004;
 /// The usual RMS error of the least-squares reconstruction, as a multiple of the one asked for,
 /// that leaves the guard's limits a margin.
 const LINEAR_ERROR: f32 = 1.7;
+/// Where the rows cannot get it under this, the step gets finer than the error asked for needs.
+const MOST_LINEAR_ERROR: f32 = 2.0;
 /// More familiar windows than this on the plain path would cost over a few percent of the bytes.
 const MOST_PLAIN_SHARE: f64 = 0.004;
 /// The bits that a squared cosine between two rows costs in each window.
@@ -57,6 +59,8 @@ pub(super) struct Joint {
     /// The error to reach on training data, as a share of the squared one asked for.
     goal: f32,
     recent_error: f32,
+    /// The recent squared least-squares error, as a share of the most allowed.
+    exposure: f32,
     /// The goal for the least-squares reconstruction, as [`LINEAR_ERROR`] starts it.
     linear_error: f32,
     /// The recent share of each latent's symbols that were not zero.
@@ -121,6 +125,7 @@ impl Joint {
             coarseness: 1.0,
             goal: 1.0,
             recent_error: 1.0,
+            exposure: 0.0,
             linear_error: LINEAR_ERROR,
             caution: 0.05,
 
@@ -251,7 +256,7 @@ impl Joint {
     pub fn heed(&mut self, trial: &Trial) {
         self.goal = (self.recent_error / trial.error().max(1e-6) as f32).clamp(0.5, 1.4);
         if trial.plain_share > MOST_PLAIN_SHARE {
-            self.linear_error *= 0.9;
+            self.linear_error = (0.9 * self.linear_error).max(1.25);
         }
         debug!(
             "  {} goal {:.3} c {:.2} L {} caution {:.3} lin {:.2}",
@@ -280,7 +285,10 @@ impl Joint {
         let mut gradients = loss.backward();
         descent::learn(&mut self.network, &mut gradients, share);
 
-        if (self.step as f32) < FREEZE * self.steps as f32 {
+        if (self.step as f32) >= FREEZE * self.steps as f32 {
+            // The exposure is no longer measured, so it can only keep the step from growing.
+            self.exposure = if self.exposure > 0.95 { 1.0 } else { 0.0 };
+        } else {
             let by_input = values(
                 input
                     .grad_remove(&mut gradients)
@@ -296,7 +304,7 @@ impl Joint {
             .zip(&coded.nonzero)
             .for_each(|(usage, count)| *usage += 0.02 * (count / windows - *usage));
         self.recent_error += 3.0 * self.steering() * (error - self.recent_error);
-        let steer = self.steering() * (1.0 - error / self.goal).max(-1.0);
+        let steer = self.steering() * (1.0 - (error / self.goal).max(self.exposure)).max(-1.0);
         self.coarseness = (self.coarseness * steer.exp()).clamp(0.25, 4.0);
     }
 
@@ -347,8 +355,10 @@ impl Joint {
             .exposure(batch, &errors, LEANING_BITS * per_bit, weigh)?;
         let mean = exposure.energies.iter().sum::<f32>() / exposure.energies.len() as f32 / allowed;
 
+        let share = mean * (self.linear_error / MOST_LINEAR_ERROR).powi(2);
+        self.exposure += 0.1 * (share - self.exposure);
         self.caution = (self.caution * (3.0 * self.steering() * (mean - 1.0).min(1.0)).exp())
-            .clamp(0.002, 1.0);
+            .clamp(0.002, 0.5);
         Some(exposure.slopes)
     }
 

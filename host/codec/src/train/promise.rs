@@ -48,7 +48,7 @@ impl Limits {
         let square = matrix.draft.whitening.is_empty();
         let (window, mean, pessimism) = match square {
             true => (6.0, 2.6, matrix.skew as f32),
-            false => (4.4, 2.2, 1.0),
+            false => (4.5, 2.5, 1.0),
         };
         Self {
             window,
@@ -64,7 +64,7 @@ impl Limits {
         header.plain_step = (PLAIN_STEP * unit_error).max(1.0) as u32;
         header.window_error = energy(self.window) as u32;
         header.mean_error = (self.pessimism * energy(self.mean)) as u32;
-        header.error_credit = (2.0 * energy(self.window)) as u32;
+        header.error_credit = (3.0 * energy(self.window)) as u32;
         header.spike_height = (SPIKE_CURVATURE * unit_error) as u32;
         header.spike_error = match (self.spikes, self.square) {
             (false, _) => u32::MAX,
