@@ -39,7 +39,7 @@ pub enum SetupError {
 pub struct Counts {
     /// Packets made.
     pub packets: u32,
-    /// Those of them that the sink had no room for.
+    /// Those of them that the sink had no room for, or that continue such a one.
     pub dropped_packets: u32,
     /// Windows that the guard sent by the plain path.
     pub plain_windows: u32,
@@ -97,6 +97,7 @@ impl<'a, S: Source> Encoder<'a, S> {
         let (memory, wire) = memory.split_at_mut(source.params().state_words());
         let wire = bytemuck::cast_slice_mut(wire).first_chunk_mut();
         Ok(Self {
+            pacing: Pacing::new(source.params().link()),
             packer: Packer::new(
                 source.params(),
                 packet_bytes,
@@ -107,7 +108,6 @@ impl<'a, S: Source> Encoder<'a, S> {
             memory,
             notes: Notes::default(),
             guard: Guard::default(),
-            pacing: Pacing::default(),
             number: 0,
             next: Position::default(),
             unsent: 0,
@@ -201,7 +201,9 @@ impl<'a, S: Source> Encoder<'a, S> {
             Level::FINEST
         };
         let mut stride = 2;
-        loop {
+        // A slot that had no room for a window takes no more, and its packet leaves as it ends.
+        let mut dropped = capped && self.skipped && self.packer.open;
+        while !dropped {
             self.ready_segment(sink);
             let (mode, guard) = self.analyse(level);
             let Chain {
@@ -241,11 +243,12 @@ impl<'a, S: Source> Encoder<'a, S> {
                 level = Level::new(level.index() + stride);
                 stride += stride / 2;
             } else {
-                self.packer.close(self.source.params(), sink);
-                self.counts.dropped_windows = self.counts.dropped_windows.wrapping_add(1);
-                self.skipped = true;
-                break;
+                dropped = true;
             }
+        }
+        if dropped && self.next.row > self.unsent {
+            self.counts.dropped_windows = self.counts.dropped_windows.wrapping_add(1);
+            self.skipped = true;
         }
         self.unsent = self.next.row;
     }
@@ -305,6 +308,10 @@ impl<'a, S: Source> Encoder<'a, S> {
         }
         matrix::multiply(params, window.low, window.high, latents);
         let missed = missed_energy(params, window.notes.energy, latents);
+        let strange = missed > params.header.window_error.into();
+        if S::BUDGET && self.pacing.shuns_latents(strange, level) {
+            return plain;
+        }
         if loses_spike(params, &mut window, latents, missed, level) {
             return plain;
         }

@@ -70,18 +70,18 @@ pub(crate) fn loses_spike(
 #[inline(always)]
 fn has_spike(mut rest: &[i16], length: usize, stride: usize, height: u32) -> bool {
     // A block is one line, or all lines if they are interleaved.
-    while length > 1
+    while length > 2
         && let Some(block @ [_, ..]) = rest.split_off(..length * stride)
     {
-        // Mirrored at both ends, where a sample has one neighbour.
-        let steep = |from: usize| {
-            let ends = block.get(from..).unwrap_or_default();
-            let mut pairs = ends
-                .iter()
-                .zip(ends.get(stride..2 * stride).unwrap_or_default());
-            pairs.any(|(&a, &b)| 2 * u32::from(a.abs_diff(b)) > height)
+        // A spike at either end of a line bends it only half as much.
+        let bent = |from: usize| {
+            let row = |index: usize| block.get(from + index * stride..).unwrap_or_default();
+            let mut triples = row(0).iter().zip(row(1)).zip(row(2)).take(stride);
+            triples.any(|((&a, &b), &c)| {
+                2 * (i32::from(a) + i32::from(c)).abs_diff(2 * i32::from(b)) > height
+            })
         };
-        if steep(0) || steep((length - 2) * stride) || has_bend(block, stride, height) {
+        if bent(0) || bent((length - 3) * stride) || has_bend(block, stride, height) {
             return true;
         }
     }

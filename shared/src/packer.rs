@@ -7,7 +7,7 @@ use crate::params::Params;
 use crate::range::{Coder, Interval, RangeWriter};
 
 /// Takes one packet's bytes for the wire. It returns `false`, at once, if it has no room for all
-/// of them; the packet is then dropped and counted.
+/// of them; the packet is then dropped and counted, and so are those that would continue it.
 pub type Sink<'a> = dyn FnMut(&[u8]) -> bool + 'a;
 
 /// The packet being filled.
@@ -27,6 +27,8 @@ pub(crate) struct Outbox<'a> {
     pub bytes: u32,
     /// Payload bytes of the open segment that have left.
     left: u32,
+    /// Whether a packet of the open segment was dropped, which makes the rest useless.
+    broken: bool,
     wire: &'a mut [u8; MAX_PACKET_BYTES],
 }
 
@@ -54,7 +56,9 @@ impl Outbox<'_> {
         {
             self.packets = self.packets.wrapping_add(1);
             self.bytes = self.bytes.wrapping_add(wire.len() as u32);
-            self.dropped = self.dropped.wrapping_add((!sink(wire)).into());
+            let continues = matches!(place, Place::Continuation { .. });
+            self.broken = (self.broken && continues) || !sink(wire);
+            self.dropped = self.dropped.wrapping_add(self.broken.into());
         }
     }
 }
@@ -96,6 +100,7 @@ impl<'m> Packer<'m> {
                 dropped: 0,
                 bytes: 0,
                 left: 0,
+                broken: false,
             },
         }
     }

@@ -11,12 +11,12 @@ pub const MAX_SEGMENT_WINDOWS: u32 = 1024;
 /// Window numbers wrap at two to this power.
 pub const WINDOW_BITS: u32 = 23;
 /// A continuation carries this many bits of its segment's window number.
-const CONTINUATION_WINDOW_BITS: u32 = 20;
+const CONTINUATION_WINDOW_BITS: u32 = 11;
 const HEADER_BYTES: usize = 6;
 /// Where the payload lies in a packet on either link.
 pub(crate) const PAYLOAD_START: usize = 1 + HEADER_BYTES;
 const CHECK_BYTES: usize = 4;
-const PART_BITS: u32 = 11;
+const CHAIN_BITS: u32 = 20;
 
 static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISCSI);
 
@@ -115,32 +115,26 @@ pub enum Place {
     Continuation {
         /// The low bits of the segment's first window.
         window: u32,
-        /// Counts up from a hash of the segment's start, so that it cannot fit another segment.
-        part: u16,
+        /// A hash of the packet before it, so that it fits after no other.
+        chain: u32,
     },
 }
 
 impl Place {
     /// The place of the packet that would continue this one, which has `payload`.
     pub fn next(self, payload: &[u8]) -> Self {
-        let (window, part) = match self {
-            Self::Start { boot, window } => {
-                let lead = payload.first_chunk().map_or(0, |&b| u32::from_le_bytes(b));
-                let hash = (lead ^ u32::from(boot)).wrapping_mul(0x9e37_79b1);
-                (window, (hash >> (32 - PART_BITS)) as u16)
-            }
-            Self::Continuation { window, part } => (window, part + 1),
-        };
+        let (Self::Start { window, .. } | Self::Continuation { window, .. }) = self;
+        let mix = |hash: u32, &byte: &u8| (hash ^ u32::from(byte)).wrapping_mul(0x9e37_79b1);
         Self::Continuation {
             window: window % (1 << CONTINUATION_WINDOW_BITS),
-            part: part % (1 << PART_BITS),
+            chain: payload.iter().fold(self.to_word(), mix) >> (32 - CHAIN_BITS),
         }
     }
 
     fn to_word(self) -> u32 {
         match self {
             Self::Start { boot, window } => window << 9 | u32::from(boot) << 1,
-            Self::Continuation { window, part } => window << 12 | u32::from(part) << 1 | 1,
+            Self::Continuation { window, chain } => (window << CHAIN_BITS | chain) << 1 | 1,
         }
     }
 
@@ -151,8 +145,8 @@ impl Place {
                 window: word >> 9,
             },
             _ => Self::Continuation {
-                window: word >> 12,
-                part: (word >> 1) as u16 % (1 << PART_BITS),
+                window: word >> (CHAIN_BITS + 1),
+                chain: (word >> 1) % (1 << CHAIN_BITS),
             },
         }
     }

@@ -41,7 +41,8 @@ pub(crate) fn code(
             length,
             earlier: (frames && index > 0).then_some(line_stride),
         };
-        line.code(coder, window, step);
+        // At a coarse level most lines are nearly all zeros, and must cost next to nothing.
+        line.code(coder, window, step, (2 * ONE) >> (level.index() / 4));
     }
 }
 
@@ -55,8 +56,7 @@ struct Line {
 }
 
 impl Line {
-    fn code(&self, coder: &mut impl Coder, window: &mut Window, finest_step: u32) {
-        let mut recent = 2 * ONE;
+    fn code(&self, coder: &mut impl Coder, window: &mut Window, finest_step: u32, mut recent: u32) {
         let mut gap = self.length.next_power_of_two();
         let mut index = 0;
         while index < self.length {
