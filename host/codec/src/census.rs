@@ -102,7 +102,12 @@ impl Census {
     /// Takes the next bytes.
     pub fn push(&mut self, bytes: &[u8]) {
         self.bytes += bytes.len() as u64;
-        self.deframer.push(bytes, &mut |frame| match frame {
+        self.count(|deframer, mut found| deframer.push(bytes, &mut found));
+    }
+
+    /// Counts the frames that `deframe` finds.
+    fn count(&mut self, deframe: impl FnOnce(&mut Deframer, &mut dyn FnMut(Frame))) {
+        deframe(&mut self.deframer, &mut |frame| match frame {
             Frame::Packet(packet)
                 if self.senders.len() < MAX_ENCODERS
                     || self.senders.contains_key(&packet.encoder) =>
@@ -116,7 +121,8 @@ impl Census {
     }
 
     /// What the stream held.
-    pub fn finish(self) -> StreamContents {
+    pub fn finish(mut self) -> StreamContents {
+        self.count(|deframer, mut found| deframer.finish(&mut found));
         let mut encoders: Vec<_> = self.senders.into_values().collect();
         encoders.sort_by_key(|sender| Reverse(sender.packets));
         // Half of the id shares its bits with the CRC, so damage can look like another encoder.

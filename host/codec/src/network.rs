@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 const MAX_WIDTH: usize = 2048;
 const MAX_LAYERS: usize = 32;
 const MAX_TAPS: usize = 32;
+/// The most values that a layer may read for one window, which bounds a decoder's memory.
+const MAX_FEATURES: usize = 1 << 22;
 /// The most windows on either side that a window's reconstruction may depend on.
 const MAX_CONTEXT: usize = 16;
 
@@ -49,6 +51,12 @@ impl Shape {
             .iter()
             .map(|taps| taps.iter().map(|t| t.unsigned_abs()).max().unwrap_or(0));
         reach.fold(0, usize::saturating_add).div_ceil(self.tokens())
+    }
+
+    /// The most values that a layer reads for one window.
+    pub fn features(&self) -> usize {
+        let read = self.stack().map(|spec| spec.inputs * spec.taps.len());
+        read.max().unwrap_or(0) * self.tokens()
     }
 
     /// Multiplications for each window.
@@ -110,6 +118,7 @@ impl StoredNetwork {
                 .iter()
                 .all(|taps| (1..=MAX_TAPS).contains(&taps.len()))
             && shape.context() <= MAX_CONTEXT
+            && shape.features() <= MAX_FEATURES
             && shape.signal_scale.is_normal()
             && shape.correction_scale.is_finite();
         let layers = || shape.synthesis().into_iter().chain(shape.stack());

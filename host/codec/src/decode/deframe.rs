@@ -2,6 +2,7 @@
 
 use lenc_shared::packet::{Link, MAX_PACKET_BYTES, Packet};
 
+use super::counted::{Counted, Edge};
 use crate::EncoderId;
 
 /// What a stretch of a stream turned out to be.
@@ -15,8 +16,68 @@ pub enum Frame<'a> {
 }
 
 /// Splits a stream into frames.
-pub struct Deframer {
-    link: Link,
+pub struct Deframer(Framing);
+
+enum Framing {
+    Delimited(Delimited),
+    Counted(Counted),
+}
+
+impl Deframer {
+    /// With a `wanted` encoder it also finds packets that follow junk without a delimiter.
+    pub fn new(link: Link, wanted: Option<EncoderId>) -> Self {
+        Self(match link {
+            Link::Bytes => Framing::Delimited(Delimited {
+                wanted,
+                pending: Vec::new(),
+                junk: false,
+            }),
+            Link::Packet => Framing::Counted(Counted::new(wanted)),
+        })
+    }
+
+    /// The link whose framing it reads.
+    pub fn link(&self) -> Link {
+        match self.0 {
+            Framing::Delimited(_) => Link::Bytes,
+            Framing::Counted(_) => Link::Packet,
+        }
+    }
+
+    /// Takes the next bytes, and reports each frame that they complete. On [`Link::Packet`] that
+    /// takes the start of the next packet, or [`Self::pause`] or [`Self::finish`].
+    pub fn push(&mut self, bytes: &[u8], found: &mut impl FnMut(Frame)) {
+        match &mut self.0 {
+            Framing::Delimited(framing) => framing.push(bytes, found),
+            Framing::Counted(framing) => framing.push(bytes, Edge::Chunk, found),
+        }
+    }
+
+    /// Takes it that the link has paused, as it does between packets.
+    pub fn pause(&mut self, found: &mut impl FnMut(Frame)) {
+        if let Framing::Counted(framing) = &mut self.0 {
+            framing.push(&[], Edge::Pause, found);
+        }
+    }
+
+    /// Takes it that the stream has ended.
+    pub fn finish(&mut self, found: &mut impl FnMut(Frame)) {
+        if let Framing::Counted(framing) = &mut self.0 {
+            framing.push(&[], Edge::End, found);
+        }
+    }
+
+    /// Whether the stream so far stops inside a frame.
+    pub fn is_mid_frame(&self) -> bool {
+        match &self.0 {
+            Framing::Delimited(framing) => !framing.pending.is_empty(),
+            Framing::Counted(framing) => framing.is_mid_frame(),
+        }
+    }
+}
+
+/// Frames that end in a zero and carry a CRC.
+struct Delimited {
     wanted: Option<EncoderId>,
     /// The bytes since the last frame, or their end if no packet is that long.
     pending: Vec<u8>,
@@ -24,93 +85,47 @@ pub struct Deframer {
     junk: bool,
 }
 
-impl Deframer {
-    /// With a `wanted` encoder it also finds packets that follow junk without a delimiter.
-    pub fn new(link: Link, wanted: Option<EncoderId>) -> Self {
-        Self {
-            link,
-            wanted,
-            pending: Vec::new(),
-            junk: false,
-        }
-    }
-
-    /// Takes the next bytes, and reports each frame that they complete.
-    pub fn push(&mut self, bytes: &[u8], found: &mut impl FnMut(Frame)) {
-        match self.link {
-            Link::Bytes => {
-                for piece in bytes.split_inclusive(|&byte| byte == 0) {
-                    let end = &piece[piece.len().saturating_sub(MAX_PACKET_BYTES + 1)..];
-                    self.pending.extend(end);
-                    let excess = self.pending.len().saturating_sub(MAX_PACKET_BYTES);
-                    self.junk |= self.pending.drain(..excess).len() > 0;
-                    if piece.ends_with(&[0]) {
-                        self.delimited(found);
-                    }
-                }
-            }
-            Link::Packet => {
-                self.pending.extend(bytes);
-                self.counted(found);
+impl Delimited {
+    fn push(&mut self, bytes: &[u8], found: &mut impl FnMut(Frame)) {
+        for piece in bytes.split_inclusive(|&byte| byte == 0) {
+            let end = &piece[piece.len().saturating_sub(MAX_PACKET_BYTES + 1)..];
+            self.pending.extend(end);
+            let excess = self.pending.len().saturating_sub(MAX_PACKET_BYTES);
+            self.junk |= self.pending.drain(..excess).len() > 0;
+            if piece.ends_with(&[0]) {
+                self.judge(found);
+                self.pending.clear();
+                self.junk = false;
             }
         }
     }
 
-    /// Whether the stream so far stops inside a frame.
-    pub fn is_mid_frame(&self) -> bool {
-        !self.pending.is_empty()
-    }
-
-    fn is_wanted(&self, packet: &Packet) -> bool {
-        self.wanted.is_none_or(|id| id.0 == packet.encoder)
-    }
-
-    fn delimited(&mut self, found: &mut impl FnMut(Frame)) {
-        let starts = if self.wanted.is_some() {
-            self.pending.len()
-        } else {
-            1
-        };
+    /// Reports the pending bytes, which end in a delimiter.
+    fn judge(&self, found: &mut impl FnMut(Frame)) {
+        let starts = self.wanted.map_or(1, |_| self.pending.len());
         let mut copy = [0; MAX_PACKET_BYTES];
-        let mut verdict = (self.junk || self.pending.len() > 1).then_some(Frame::Junk);
+        let mut verdict = (self.pending.len() > 1).then_some(Frame::Junk);
         for start in (0..starts).filter(|&start| is_cobs(&self.pending[start..])) {
             let wire = &mut copy[..self.pending.len() - start];
             wire.copy_from_slice(&self.pending[start..]);
-            match Packet::from_wire(Link::Bytes, wire) {
-                Some(packet) if self.is_wanted(&packet) => {
+            let Some(packet) = Packet::from_wire(Link::Bytes, wire) else {
+                continue;
+            };
+            match self.wanted.map_or(0, |id| id.0 ^ packet.encoder) {
+                0 => {
                     if self.junk || start > 0 {
                         found(Frame::Junk);
                     }
-                    found(Frame::Packet(packet));
-                    verdict = None;
-                    break;
+                    return found(Frame::Packet(packet));
                 }
-                Some(packet) if start == 0 => {
-                    verdict = Some(Frame::Foreign(EncoderId(packet.encoder)))
+                // An id that differs only in the half that shares the CRC is a damaged CRC.
+                difference if start == 0 && difference & 0xffff != 0 => {
+                    verdict = Some(Frame::Foreign(EncoderId(packet.encoder)));
                 }
                 _ => {}
             }
         }
         verdict.into_iter().for_each(found);
-        self.pending.clear();
-        self.junk = false;
-    }
-
-    /// The radio has checked these packets, so each one's length leads to the next.
-    fn counted(&mut self, found: &mut impl FnMut(Frame)) {
-        let mut pending = std::mem::take(&mut self.pending);
-        let mut start = 0;
-        while let Some(&length) = pending.get(start)
-            && let Some(wire) = pending.get_mut(start..start + usize::from(length.max(1)))
-        {
-            start += wire.len();
-            found(match Packet::from_wire(Link::Packet, wire) {
-                Some(packet) if self.is_wanted(&packet) => Frame::Packet(packet),
-                Some(packet) => Frame::Foreign(EncoderId(packet.encoder)),
-                None => Frame::Junk,
-            });
-        }
-        self.pending = pending.split_off(start);
     }
 }
 

@@ -1,5 +1,6 @@
 //! From the bytes on the wire to rows: frames, packets in order, windows, samples.
 
+mod counted;
 mod deframe;
 mod order;
 mod reconstruct;
@@ -16,12 +17,12 @@ pub use order::REORDER_DEPTH;
 pub(crate) use reconstruct::Networks;
 pub use report::{Gap, MAX_GAP_VALUES, MAX_LISTED_GAPS, Report};
 
-use crate::{Error, Model};
+use crate::{EncoderId, Error, Link, Model};
 use order::Patience;
 use rows::Rows;
 use windows::Windows;
 
-/// Bytes deframed at once, which bounds the packets held in between.
+/// Bytes deframed at once, which bounds those held in between.
 const CHUNK_BYTES: usize = 1 << 14;
 
 /// Decodes a stream as it arrives, in memory that does not grow with its length.
@@ -30,6 +31,9 @@ const CHUNK_BYTES: usize = 1 << 14;
 /// are the same however the stream is cut into chunks.
 pub struct StreamDecoder<'m> {
     deframer: Deframer,
+    /// Until the first packet, it looks for an encoder that was trained for the other link.
+    other_link: Deframer,
+    other_link_encoder: Option<EncoderId>,
     windows: Windows<'m>,
     rows: Rows,
 }
@@ -46,8 +50,15 @@ impl<'m> StreamDecoder<'m> {
     }
 
     fn on_device(model: &'m Model, device: &Device) -> Self {
+        let link = model.params().link();
+        let other_link = match link {
+            Link::Bytes => Link::Packet,
+            Link::Packet => Link::Bytes,
+        };
         Self {
-            deframer: Deframer::new(model.params().link(), Some(model.id())),
+            deframer: Deframer::new(link, Some(model.id())),
+            other_link: Deframer::new(other_link, None),
+            other_link_encoder: None,
             windows: Windows::new(model.params()),
             rows: Rows::new(model, device),
         }
@@ -65,40 +76,53 @@ impl<'m> StreamDecoder<'m> {
         out: &mut impl FnMut(&[f64]) -> Result<(), E>,
     ) -> Result<(), E> {
         for chunk in bytes.chunks(CHUNK_BYTES) {
-            let Self {
-                deframer,
-                windows,
-                rows,
-            } = self;
-            let mut outcome = Ok(());
-            rows.report.bytes += chunk.len() as u64;
-            deframer.push(chunk, &mut |frame| match frame {
-                Frame::Packet(packet) if outcome.is_ok() => {
-                    rows.report.packets += 1;
-                    windows.add(&packet);
-                    outcome = windows.advance(Patience::Usual, &mut |item| rows.take(item, out));
-                }
-                Frame::Packet(_) => {}
-                Frame::Foreign(encoder) => {
-                    rows.report.foreign_packets += 1;
-                    rows.report.foreign_encoder = Some(encoder);
-                }
-                Frame::Junk => rows.report.damaged_frames += 1,
-            });
-            outcome?;
+            self.rows.report.bytes += chunk.len() as u64;
+            if self.rows.report.packets == 0 {
+                self.other_link.push(chunk, &mut |frame| {
+                    if let Frame::Packet(packet) = frame {
+                        self.other_link_encoder = Some(EncoderId(packet.encoder));
+                    }
+                });
+            }
+            self.take_frames(out, |deframer, mut found| deframer.push(chunk, &mut found))?;
         }
-        self.count_set_aside();
         self.rows.drain(false, out)
     }
 
     /// Stops waiting for packets that later ones have overtaken. On a slow live link, call it
     /// when the link pauses, so that one loss does not hold up [`REORDER_DEPTH`] packets.
     pub fn settle<E>(&mut self, out: &mut impl FnMut(&[f64]) -> Result<(), E>) -> Result<(), E> {
+        self.take_frames(out, |deframer, mut found| deframer.pause(&mut found))?;
         let rows = &mut self.rows;
         self.windows
             .advance(Patience::None, &mut |item| rows.take(item, out))?;
         self.count_set_aside();
         self.rows.drain(false, out)
+    }
+
+    /// Decodes the frames that `deframe` finds.
+    fn take_frames<E>(
+        &mut self,
+        out: &mut impl FnMut(&[f64]) -> Result<(), E>,
+        deframe: impl FnOnce(&mut Deframer, &mut dyn FnMut(Frame)),
+    ) -> Result<(), E> {
+        let (windows, rows) = (&mut self.windows, &mut self.rows);
+        let mut outcome = Ok(());
+        deframe(&mut self.deframer, &mut |frame| match frame {
+            Frame::Packet(packet) if outcome.is_ok() => {
+                rows.report.packets += 1;
+                windows.add(&packet);
+                outcome = windows.advance(Patience::Usual, &mut |item| rows.take(item, out));
+            }
+            Frame::Packet(_) => {}
+            Frame::Foreign(encoder) => {
+                rows.report.foreign_packets += 1;
+                rows.report.foreign_encoder = Some(encoder);
+            }
+            Frame::Junk => rows.report.damaged_frames += 1,
+        });
+        self.count_set_aside();
+        outcome
     }
 
     /// What the stream has held so far.
@@ -109,12 +133,20 @@ impl<'m> StreamDecoder<'m> {
     /// Gives `out` the last rows. Pass the report to [`Report::check`] to refuse a stream of
     /// which nothing could be decoded.
     pub fn finish<E>(mut self, out: &mut impl FnMut(&[f64]) -> Result<(), E>) -> Result<Report, E> {
+        self.take_frames(out, |deframer, mut found| deframer.finish(&mut found))?;
         self.settle(out)?;
         self.rows.drain(true, out)?;
         self.rows.close_gap(out)?;
         let mut report = self.rows.report;
         report.unusable_packets += self.windows.order.waiting() as u64;
         report.cut_short = self.deframer.is_mid_frame() || self.windows.is_mid_segment();
+        // Text can pass for packets without a CRC, so such an encoder is only the last guess.
+        if report.packets == 0 {
+            report.foreign_encoder = match self.deframer.link() {
+                Link::Bytes => report.foreign_encoder.or(self.other_link_encoder),
+                Link::Packet => self.other_link_encoder.or(report.foreign_encoder),
+            };
+        }
         Ok(report)
     }
 

@@ -10,6 +10,8 @@ use crate::synthesis::Synthesis;
 
 /// About how many values go through the network at once.
 const BATCH_VALUES: usize = 1 << 17;
+/// And at most about how many a layer then reads.
+const BATCH_FEATURES: usize = 1 << 24;
 /// By how many windows at their limit the corrections may exceed their mean.
 const CREDIT_WINDOWS: f32 = 3.0;
 
@@ -79,6 +81,8 @@ impl Networks {
 pub(super) struct Reconstructor {
     networks: Networks,
     hold: Hold,
+    /// Windows that go through the network at once.
+    batch: usize,
     /// The range of each value of a window, which the encoder guarantees.
     lows: Vec<f32>,
     highs: Vec<f32>,
@@ -92,8 +96,10 @@ impl Reconstructor {
     pub fn new(model: &Model, device: &Device) -> Self {
         let params = model.params();
         let ranges = params.channels.iter().cycle().take(params.values());
+        let features = (model.network.as_ref()).map_or(1, |network| network.shape.features());
         Self {
             networks: Networks::new(model, device),
+            batch: (BATCH_VALUES / params.values()).min(BATCH_FEATURES / features),
             hold: model.description.hold,
             lows: ranges.clone().map(|channel| channel.low.into()).collect(),
             highs: ranges.map(|channel| channel.high.into()).collect(),
@@ -114,7 +120,7 @@ impl Reconstructor {
             self.latents
                 .extend(latents.iter().map(|&value| value as f32 / STEP as f32));
         }
-        self.ready() * self.networks.values >= BATCH_VALUES
+        self.ready() >= self.batch
     }
 
     fn ready(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lenc_shared::packet::{Packet, Place};
+use lenc_shared::packet::{MAX_SEGMENT_WINDOWS, Packet, Place};
 use lenc_shared::{Content, Cursor, Level, Outcome, Params, WindowReader};
 
 use super::order::{Order, Patience, Progress, Turn};
@@ -36,6 +36,8 @@ struct Segment {
     continuation: Place,
     /// The number of its next window.
     window: u64,
+    /// Windows and pieces read from it.
+    items: u32,
 }
 
 pub(super) struct Windows<'m> {
@@ -110,6 +112,7 @@ impl<'m> Windows<'m> {
                         bytes: packet.payload,
                         read: 0,
                         starved_at: None,
+                        items: 0,
                         window: row / self.params.rows() as u64,
                     });
                 }
@@ -175,8 +178,10 @@ impl<'m> Windows<'m> {
             Content::Latents { .. } => 0..rows,
             Content::Samples { rows } => rows.clone(),
         };
-        if first + start as u64 != self.row {
-            // No encoder leaves a hole or goes back inside a segment.
+        segment.items += 1;
+        if first + start as u64 != self.row || segment.items > MAX_SEGMENT_WINDOWS {
+            // No encoder leaves a hole, goes back or runs on for so long inside a segment.
+            self.order.unusable += 1;
             (self.segment, self.predictable) = (None, None);
             return Ok(false);
         }

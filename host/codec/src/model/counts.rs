@@ -42,6 +42,7 @@ impl Model {
                 let rmse = || self.rmse()[channel % self.rmse().len()];
                 let problem = if count == MISSING
                     || count == i32::MAX
+                    || count.checked_sub(params.channels[channel].offset).is_none()
                     || params.units(channel, count).unsigned_abs() > SAMPLE_LIMIT as u32
                 {
                     "is too far from the training data to encode; name it with --missing if it marks a missing value"

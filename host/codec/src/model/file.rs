@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use bytemuck::Pod;
@@ -11,6 +11,7 @@ use lenc_shared::Params;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
+use serde_json::ser::{CompactFormatter, Formatter, Serializer};
 
 use super::{Description, Model};
 use crate::draft::Draft;
@@ -39,6 +40,16 @@ struct Metadata {
 #[derive(Deserialize)]
 struct Versioned {
     version: u64,
+}
+
+/// Writes 15 digits of a float. serde_json can misread the last bit of more, and a model that is
+/// loaded and saved would then change.
+struct Rounding;
+
+impl Formatter for Rounding {
+    fn write_f64<W: ?Sized + Write>(&mut self, writer: &mut W, value: f64) -> io::Result<()> {
+        CompactFormatter.write_f64(writer, format!("{value:.14e}").parse().unwrap_or(value))
+    }
 }
 
 impl Model {
@@ -75,7 +86,10 @@ impl Model {
             description: self.description.clone(),
             network: self.network.as_ref().map(|network| network.shape.clone()),
         };
-        let metadata = serde_json::to_string(&metadata).expect("plain data serialises");
+        let mut text = Vec::new();
+        let written = metadata.serialize(&mut Serializer::with_formatter(&mut text, Rounding));
+        written.expect("plain data serialises");
+        let metadata = String::from_utf8(text).expect("JSON is UTF-8");
         let mut tensors = vec![
             ("encoder".to_owned(), view(Dtype::U32, &self.words)),
             // The narrowest type goes last in the file.

@@ -147,6 +147,14 @@ impl Model {
         self.network.as_ref().map(StoredNetwork::to_string)
     }
 
+    /// The same encoder with only the linear decoder, which keeps the bound in a smaller file.
+    pub fn without_network(self) -> Self {
+        Self {
+            network: None,
+            ..self
+        }
+    }
+
     /// The limits on packet size, latency and bytes.
     pub fn pacing(&self) -> Pacing {
         self.description.pacing

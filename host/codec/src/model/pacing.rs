@@ -33,6 +33,14 @@ impl Default for Pacing {
 impl Pacing {
     /// The most rows that may wait for a packet, if there is a limit.
     pub(crate) fn longest_wait(&self, rate: Option<f64>) -> Result<Option<usize>, Error> {
+        let mut given = [self.max_latency, self.bytes_per_second, rate]
+            .into_iter()
+            .flatten();
+        if let Some(value) = given.find(|value| !(value.is_finite() && *value > 0.0)) {
+            return Err(Error::Options(format!(
+                "a latency, a byte cap and a rate must be above 0, not {value}"
+            )));
+        }
         let limits = [self.max_latency, self.bytes_per_second.map(|_| CAP_SECONDS)];
         let Some(seconds) = limits.into_iter().flatten().reduce(f64::min) else {
             return Ok(None);
@@ -72,7 +80,11 @@ impl Pacing {
             )));
         }
         if let Some(cap) = self.bytes_per_second {
-            let slot = self.slot_under(cap, settings.slot_windows, window_seconds, link);
+            // The best slot is often the shortest that outlasts the cap's stretch.
+            let in_time = |seconds: f64| (seconds * rate + 1e-6) as usize / window_rows;
+            let longer = (self.max_latency).is_none_or(|s| in_time(s) > rows / window_rows);
+            let most_windows = settings.slot_windows + u32::from(longer);
+            let slot = self.slot_under(cap, most_windows, window_seconds, link);
             (settings.slot_windows, settings.slot_bytes) = slot.ok_or_else(|| {
                 Error::Options(format!(
                     "{cap} bytes a second leave no room beside the packets' framing; allow more bytes, larger packets or more latency"
