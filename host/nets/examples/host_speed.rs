@@ -21,33 +21,31 @@ const LEARNING_RATE: f32 = 1e-4;
 const SLICES: usize = 7;
 const SLICE: Duration = Duration::from_millis(40);
 
-/// Name, rows in a batch, and layers.
+/// Name, rows in a batch, and layers: the decoders that `lenc train` picks for the benchmark sets.
 fn networks() -> [(&'static str, usize, Vec<LayerSpec>); 4] {
-    let dense = |_| vec![0];
-    let dilated = |layer: usize| vec![-(1 << layer), 0, 1 << layer];
-    let stencil = |_| vec![-256, -16, -1, 0, 1, 16, 256];
+    let dense = |layers: usize| vec![vec![0]; layers];
+    let related = [vec![vec![-1, 0, 1]], dense(2)].concat();
+    let dilated = [1, 1, 2, 4, 8, 16].map(|distance| vec![-distance, 0, distance]);
+    let stencil = [1, 1, 2, 4].map(|frames| vec![-32 * frames, -2, -1, 0, 1, 2, 32 * frames]);
     [
-        ("frames-wide", 256, decoder([96, 512, 784], 2, dense)),
-        ("frames", 256, decoder([24, 256, 200], 1, dense)),
-        ("series", 2048, decoder([24, 64, 16], 4, dilated)),
-        ("arrays", 8192, decoder([8, 32, 4], 3, stencil)),
+        ("frames-wide", 256, decoder([96, 320, 784], &dense(5))),
+        ("frames", 256, decoder([64, 128, 200], &related)),
+        ("series", 2048, decoder([32, 64, 16], &dilated)),
+        ("arrays", 4096, decoder([10, 48, 8], &stencil)),
     ]
 }
 
-/// A dense layer, `middle` residual layers with the given taps, and a linear layer.
-fn decoder(
-    [inputs, width, outputs]: [usize; 3],
-    middle: usize,
-    taps: impl Fn(usize) -> Vec<isize>,
-) -> Vec<LayerSpec> {
-    let mut layers = vec![LayerSpec::dense(inputs, width, Activation::Gelu)];
-    layers.extend((0..middle).map(|layer| LayerSpec {
-        taps: taps(layer),
-        residual: true,
-        ..LayerSpec::dense(width, width, Activation::Gelu)
-    }));
-    layers.push(LayerSpec::dense(width, outputs, Activation::None));
-    layers
+/// Layers with the given taps, all but the first residual, and a linear layer.
+fn decoder([inputs, width, outputs]: [usize; 3], taps: &[Vec<isize>]) -> Vec<LayerSpec> {
+    let hidden = taps.iter().enumerate().map(|(layer, taps)| LayerSpec {
+        inputs: if layer == 0 { inputs } else { width },
+        outputs: width,
+        taps: taps.clone(),
+        activation: Activation::Gelu,
+        residual: layer > 0,
+    });
+    let last = LayerSpec::dense(width, outputs, Activation::None);
+    hidden.chain([last]).collect()
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
