@@ -2,9 +2,9 @@
 
 use crate::encoder::{SetupError, divide};
 use crate::mode::{self, Mode, Syntax};
-use crate::params::Params;
+use crate::params::{Params, Table};
 use crate::plain;
-use crate::quantiser::Level;
+use crate::quantiser::{Level, class_of};
 use crate::range::{RangeReader, RangeState};
 use crate::window::Notes;
 use core::ops::Range;
@@ -31,6 +31,8 @@ pub enum Content {
     Latents {
         /// Whether they depend on no earlier window.
         key: bool,
+        /// How many of their symbols had odds under one in 512.
+        surprises: u32,
     },
     /// By the plain path.
     Samples {
@@ -103,15 +105,16 @@ impl<'a> WindowReader<'a> {
             Mode::End => Outcome::End,
             Mode::Predicted if !predictable => Outcome::Unpredictable,
             Mode::Key | Mode::Predicted => {
-                let key = mode == Mode::Key;
+                let (key, mut surprises) = (mode == Mode::Key, 0);
                 predictor.window(params, key, level, |expected| {
                     let symbol = expected.table.code(&mut coder, 0);
+                    surprises += u32::from(symbol != 0 && is_surprising(expected.table, symbol));
                     if let Some(value) = values.get_mut(usize::from(expected.latent.source)) {
                         *value = expected.restore(symbol, level);
                     }
                     symbol
                 });
-                Outcome::Window(Content::Latents { key }, level)
+                Outcome::Window(Content::Latents { key, surprises }, level)
             }
             Mode::Plain | Mode::Piece if rows.start <= rows.end && rows.end <= params.rows() => {
                 plain::code(&mut coder, params, &mut window, rows.clone(), level);
@@ -152,4 +155,10 @@ fn heading(coder: &mut RangeReader, params: &Params, syntax: &mut Syntax) -> (Mo
         Mode::Piece => (mode, mode::piece(coder, params, 0..0)),
         _ => (mode, 0..params.rows()),
     }
+}
+
+/// Whether a symbol that is not zero is so large that one like it had odds under one in 512.
+fn is_surprising(table: &Table, symbol: i32) -> bool {
+    let class = class_of(symbol.unsigned_abs());
+    table.above.get(class - 1).is_none_or(|&odds| odds < 128)
 }

@@ -1,5 +1,7 @@
 //! Turns consecutive windows' latents into samples, and holds the network to its limits.
 
+use std::collections::VecDeque;
+
 use lenc_nets::{Device, values};
 use lenc_shared::quantiser::STEP;
 
@@ -14,6 +16,12 @@ const BATCH_VALUES: usize = 1 << 17;
 const BATCH_FEATURES: usize = 1 << 24;
 /// By how many windows at their limit the corrections may exceed their mean.
 const CREDIT_WINDOWS: f32 = 3.0;
+
+/// Past this share of surprising symbols the network is trusted less, and from twice it not at
+/// all: on a signal unlike its training data it adds error, and the linear error is bounded.
+const FAMILIAR_SURPRISE: f32 = 0.01;
+/// About how many latents that share is taken over.
+const SURPRISE_MEMORY: f32 = 2048.0;
 
 /// Both reconstructions of some windows, in units.
 pub(crate) struct Drafts {
@@ -90,6 +98,10 @@ pub(super) struct Reconstructor {
     latents: Vec<f32>,
     /// By how much the recent corrections' mean squares exceeded the mean allowed.
     debt: f32,
+    /// The recent share of the symbols that the entropy model held for unlikely.
+    surprise: f32,
+    /// For each window not yet given out, from 1 down to 0 for a signal unlike the training data.
+    familiarities: VecDeque<f32>,
 }
 
 impl Reconstructor {
@@ -105,11 +117,18 @@ impl Reconstructor {
             highs: ranges.map(|channel| channel.high.into()).collect(),
             latents: Vec::new(),
             debt: 0.0,
+            surprise: 0.0,
+            familiarities: VecDeque::new(),
         }
     }
 
     /// Takes a window, and tells whether a batch is ready.
-    pub fn push(&mut self, latents: &[i32]) -> bool {
+    pub fn push(&mut self, latents: &[i32], surprises: u32) -> bool {
+        let weight = (latents.len() as f32 / SURPRISE_MEMORY).min(0.25);
+        self.surprise += weight * (surprises as f32 / latents.len() as f32 - self.surprise);
+        self.familiarities
+            .push_back((2.0 - self.surprise / FAMILIAR_SURPRISE).clamp(0.0, 1.0));
+
         // At either end of a stretch the outermost window stands in for its neighbours.
         let copies = if self.latents.is_empty() {
             1 + self.networks.context()
@@ -157,9 +176,10 @@ impl Reconstructor {
             .flat_map(|all| all.chunks_exact_mut(size));
         for window in linear.chunks_exact_mut(size) {
             self.confine(window);
+            let familiarity = self.familiarities.pop_front().unwrap_or(0.0);
             if let Some(refined) = refined.next() {
                 self.confine(refined);
-                self.correct(window, refined);
+                self.correct(window, refined, familiarity);
             }
         }
         linear
@@ -173,12 +193,11 @@ impl Reconstructor {
     }
 
     /// Moves `window` towards `refined`, as far as the hold allows.
-    fn correct(&mut self, window: &mut [f32], refined: &[f32]) {
+    fn correct(&mut self, window: &mut [f32], refined: &[f32], familiarity: f32) {
         let Hold {
-            trust,
-            window: most,
-            mean,
+            window: most, mean, ..
         } = self.hold;
+        let trust = self.hold.trust * familiarity;
         let wanted =
             trust * trust * crate::sums::squared_distance(window, refined) / window.len() as f32;
         let credit = CREDIT_WINDOWS * most * most - self.debt;

@@ -46,13 +46,17 @@ impl Rows {
         item: Item,
         out: &mut impl FnMut(&[f64]) -> Result<(), E>,
     ) -> Result<(), E> {
-        if !matches!(item, Item::Latents(..)) {
+        if !matches!(item, Item::Latents { .. }) {
             self.drain(true, out)?;
         }
         match item {
-            Item::Latents(latents, level) => {
+            Item::Latents {
+                values,
+                surprises,
+                level,
+            } => {
                 self.count_window(level, out)?;
-                if self.reconstructor.push(latents) {
+                if self.reconstructor.push(values, surprises) {
                     self.drain(false, out)?;
                 }
             }

@@ -12,8 +12,12 @@ const PATIENT_BYTES: usize = 512;
 
 /// The next thing in time.
 pub(super) enum Item<'a> {
-    /// A whole window's latents, in 64ths of a step.
-    Latents(&'a [i32], Level),
+    /// A whole window's latents, in 64ths of a step, and how many of them were a surprise.
+    Latents {
+        values: &'a [i32],
+        surprises: u32,
+        level: Level,
+    },
     /// Rows in units.
     Samples {
         values: &'a [i32],
@@ -190,9 +194,11 @@ impl<'m> Windows<'m> {
         self.predictable = matches!(content, Content::Latents { .. }).then_some(window + 1);
         let channels = self.params.channels.len();
         report(match content {
-            Content::Latents { .. } => {
-                Item::Latents(&self.values[..self.params.latents.len()], level)
-            }
+            Content::Latents { surprises, .. } => Item::Latents {
+                values: &self.values[..self.params.latents.len()],
+                surprises,
+                level,
+            },
             Content::Samples { .. } => Item::Samples {
                 values: &self.values[start * channels..end * channels],
                 whole: end - start == rows,

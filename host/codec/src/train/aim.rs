@@ -5,7 +5,7 @@ use rand::rngs::StdRng;
 use super::classical::Classical;
 use super::front::Survey;
 use super::search::Tried;
-use super::workshop::Workshop;
+use super::workshop::{IDLE_ERROR, Workshop};
 use crate::Error;
 
 /// The share of a byte cap that usual data should take, so that bursts seldom coarsen the step.
@@ -48,13 +48,13 @@ impl<'a> Workshop<'a> {
         for _ in 0..3 {
             let errors = self.trial(&tried.candidate, &self.corpus.all)?.errors;
             // A channel that is nearly exact, such as a constant one, has nothing to give.
-            let live = || errors.iter().filter(|&&error| error > 0.05);
+            let live = || errors.iter().filter(|&&error| error > IDLE_ERROR);
             let mean = live().sum::<f64>() / live().count().max(1) as f64;
             if live().all(|error| (error / mean).ln().abs() < 0.08) {
                 break;
             }
             for (weight, &error) in weights.iter_mut().zip(&errors) {
-                if error > 0.05 {
+                if error > IDLE_ERROR {
                     *weight = (*weight * (error / mean).powf(0.7))
                         .clamp(WEIGHT_RANGE.recip(), WEIGHT_RANGE);
                 }

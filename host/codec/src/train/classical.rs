@@ -99,6 +99,7 @@ impl Classical {
             rng,
         );
         let products = Products::new(&self.draft.params(), width, &sample);
+        drop(sample);
         let wanted = error * self.unit_error.powi(2);
         let fresh = self.rules[0].tap_sources.is_empty();
         if fresh {
@@ -243,17 +244,18 @@ impl Classical {
         }
         let choose = round == 0 || (fresh && round == 1 && !key && self.restart_share > 0.0);
         if round < 2 {
-            let exact = Columns::new(trace.exact.iter().copied(), width);
+            let exact = Columns::of(&std::mem::take(&mut trace.exact), width);
             if choose {
                 self.rules[kind].tap_sources = taps::choose(&exact, width, &used, key, 4, 0.04);
             }
-            let restored = Columns::new(trace.restored.iter().copied(), width);
+            let restored = Columns::of(&std::mem::take(&mut trace.restored), width);
             self.rules[kind].means =
                 taps::weigh(&exact, &restored, &used, key, &self.rules[kind].tap_sources);
             self.trim_taps(kind, spare_bytes / 4);
+            drop((exact, restored));
             trace = run(self);
         }
-        let magnitudes = Magnitudes::new(&trace, key);
+        let magnitudes = Magnitudes::new(trace, key);
         if choose {
             self.rules[kind].neighbour_sources = magnitudes.choose();
         }
@@ -271,6 +273,7 @@ impl Classical {
         ) {
             self.rules[kind].spreads = magnitudes.weigh(&self.rules[kind].neighbour_sources);
         }
+        drop(magnitudes);
         run(self)
     }
 

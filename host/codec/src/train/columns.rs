@@ -2,7 +2,11 @@
 
 use lenc_nets::{Activation, Device, Layer, LayerSpec, tensor, values};
 
+use crate::sums::add_scaled;
 use crate::synthesis::transpose_each;
+
+/// Windows multiplied at once, which bounds the memory.
+const BLOCK_WINDOWS: usize = 512;
 
 /// For each latent, its values in all windows.
 pub(super) struct Columns {
@@ -12,13 +16,27 @@ pub(super) struct Columns {
 
 impl Columns {
     /// From windows of `width` values. Each column gets a leading zero, for the window before the first.
-    pub fn new(windows: impl IntoIterator<Item = f32>, width: usize) -> Self {
-        let values: Vec<f32> = std::iter::repeat_n(0.0, width).chain(windows).collect();
-        let windows = values.len() / width - 1;
-        Self {
-            values: transpose_each(values, windows + 1, width),
-            windows,
+    pub fn new(
+        rows: impl ExactSizeIterator<Item = impl IntoIterator<Item = f32>>,
+        width: usize,
+    ) -> Self {
+        let windows = rows.len();
+        let mut values = vec![0.0; (windows + 1) * width];
+        for (window, row) in rows.enumerate() {
+            let column = values[window + 1..].iter_mut().step_by(windows + 1);
+            column.zip(row).for_each(|(slot, value)| *slot = value);
         }
+        Self { values, windows }
+    }
+
+    /// From windows of `width` values that lie end to end.
+    pub fn of<T: Copy + Into<f32>>(windows: &[T], width: usize) -> Self {
+        Self::new(
+            windows
+                .chunks_exact(width)
+                .map(|row| row.iter().map(|&value| value.into())),
+            width,
+        )
     }
 
     pub fn own(&self, latent: usize) -> &[f32] {
@@ -50,16 +68,18 @@ impl Covariances {
         least: f32,
         most: usize,
     ) -> Self {
-        let centred = |column: &[f32]| {
-            let mean = used.iter().map(|&w| column[w]).sum::<f32>() / used.len() as f32;
-            let scale = (used.len() as f32).sqrt().recip();
-            used.iter()
-                .map(|&w| (column[w] - mean) * scale)
-                .collect::<Vec<_>>()
+        let mean =
+            |column: &[f32]| used.iter().map(|&w| column[w]).sum::<f32>() / used.len() as f32;
+        let means: Vec<f32> = (0..width).map(|latent| mean(columns.own(latent))).collect();
+        let variance = |latent: usize| {
+            let deviations = used.iter().map(|&w| columns.own(latent)[w] - means[latent]);
+            deviations
+                .map(|deviation| deviation * deviation)
+                .sum::<f32>()
+                / used.len() as f32
         };
         let mut ranked: Vec<_> = (0..width)
-            .map(|latent| (latent, centred(columns.own(latent))))
-            .map(|(latent, c)| (latent, crate::sums::dot(&c, &c)))
+            .map(|latent| (latent, variance(latent)))
             .collect();
         ranked.retain(|&(_, variance)| variance > least);
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -70,38 +90,42 @@ impl Covariances {
             .collect();
         latents.sort_unstable();
         let count = latents.len();
-        if count == 0 {
-            return Self {
-                latents,
-                within: Vec::new(),
-                across: Vec::new(),
-            };
-        }
-
-        let now: Vec<f32> = latents
-            .iter()
-            .flat_map(|&latent| centred(columns.own(latent)))
-            .collect();
+        let mut within = vec![0.0; count * count];
+        let mut across = vec![0.0; if key { 0 } else { count * count }];
         let device = Device::flex();
-        let spec = LayerSpec::dense(used.len(), count, Activation::None);
-        let with_now = Layer::from_values(
-            spec,
-            &transpose_each(now.clone(), count, used.len()),
-            &vec![0.0; count],
-            &device,
-        );
-        let times_now =
-            |rows: Vec<f32>| values(with_now.forward(tensor(rows, [count, used.len()], &device)));
-        let before = || {
-            latents
-                .iter()
-                .flat_map(|&latent| centred(columns.latest(latent, 0)))
-                .collect()
-        };
+        for some in used.chunks(BLOCK_WINDOWS).filter(|_| count > 0) {
+            // At the first latent's turn, all latest values are the previous window's.
+            let block = |before: bool| -> Vec<f32> {
+                let rows = latents.iter().flat_map(|&latent| {
+                    let column = if before {
+                        columns.latest(latent, 0)
+                    } else {
+                        columns.own(latent)
+                    };
+                    let mean = means[latent];
+                    some.iter().map(move |&w| column[w] - mean)
+                });
+                rows.collect()
+            };
+            let spec = LayerSpec::dense(some.len(), count, Activation::None);
+            let now = Layer::from_values(
+                spec,
+                &transpose_each(block(false), count, some.len()),
+                &vec![0.0; count],
+                &device,
+            );
+            for (sums, before) in [(&mut within, false), (&mut across, true)] {
+                if !sums.is_empty() {
+                    let products =
+                        values(now.forward(tensor(block(before), [count, some.len()], &device)));
+                    add_scaled(sums, (used.len() as f32).recip(), &products);
+                }
+            }
+        }
         Self {
-            across: if key { Vec::new() } else { times_now(before()) },
-            within: times_now(now),
             latents,
+            within,
+            across,
         }
     }
 

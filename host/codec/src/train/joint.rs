@@ -190,7 +190,13 @@ impl Joint {
                 .latents,
         );
         let width = self.projection.latents();
-        let columns = Columns::new(latents.iter().map(|latent| latent / self.coarseness), width);
+        let columns = Columns::of(
+            &latents
+                .iter()
+                .map(|latent| latent / self.coarseness)
+                .collect::<Vec<_>>(),
+            width,
+        );
         for (kind, key) in [true, false].into_iter().enumerate() {
             let used: Vec<usize> = (0..latents.len() / width)
                 .filter(|w| key || w % sample.run > 0)

@@ -32,24 +32,19 @@ pub(super) struct Magnitudes {
 }
 
 impl Magnitudes {
-    pub fn new(trace: &Trace, key: bool) -> Self {
+    pub fn new(mut trace: Trace, key: bool) -> Self {
+        (trace.exact, trace.restored) = Default::default();
         let forget = 0.5f32.powi(ACTIVITY_SHIFT as i32);
-        let activity = trace
-            .magnitudes
-            .chunks_exact(trace.width)
-            .flat_map(|window| {
-                window.iter().scan(0.0, move |mean, &magnitude| {
-                    let before = *mean;
-                    *mean = (before + forget * f32::from(magnitude)) * (1.0 - forget);
-                    *mean = if *mean < 0.02 { 0.0 } else { *mean };
-                    Some(before)
-                })
-            });
+        let activity = trace.magnitudes.chunks_exact(trace.width).map(|window| {
+            window.iter().scan(0.0, move |mean, &magnitude| {
+                let before = *mean;
+                *mean = (before + forget * f32::from(magnitude)) * (1.0 - forget);
+                *mean = if *mean < 0.02 { 0.0 } else { *mean };
+                Some(before)
+            })
+        });
         Self {
-            own: Columns::new(
-                trace.magnitudes.iter().map(|&magnitude| magnitude.into()),
-                trace.width,
-            ),
+            own: Columns::of(&trace.magnitudes, trace.width),
             activity: Columns::new(activity, trace.width),
             width: trace.width,
             key,

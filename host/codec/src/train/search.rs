@@ -131,28 +131,30 @@ impl Workshop<'_> {
 
     /// Each of `starts` that fits the budgets, tried on validation data.
     pub fn try_starts(&self, starts: Vec<Start>, rng: &mut StdRng) -> Result<Vec<Tried>, Error> {
-        let seeded: Vec<_> = starts
+        // Two at a time, as each takes much memory and spreads its own work over the threads.
+        let lane_length = starts.len().div_ceil(2).max(1);
+        let mut seeded: Vec<_> = starts
             .into_iter()
             .map(|start| (start, StdRng::from_rng(rng)))
             .collect();
-        let tried = seeded
-            .into_par_iter()
-            .with_max_len(1)
-            .map(
-                |(start, mut rng)| match Classical::new(&self.front, start) {
-                    Some(classical) => self.fit(
-                        classical,
-                        &self.training,
-                        self.values(TRYING_VALUES),
-                        1.0,
-                        &mut rng,
-                    ),
-                    None => Ok(None),
-                },
-            );
-        tried
+        let attempt =
+            |(start, rng): &mut (Start, StdRng)| match Classical::new(&self.front, start.clone()) {
+                Some(classical) => self.fit(
+                    classical,
+                    &self.training,
+                    self.values(TRYING_VALUES),
+                    1.0,
+                    rng,
+                ),
+                None => Ok(None),
+            };
+        let lanes = seeded
+            .par_chunks_mut(lane_length)
+            .map(|lane| lane.iter_mut().map(attempt).collect::<Vec<_>>());
+        lanes
             .collect::<Vec<_>>()
             .into_iter()
+            .flatten()
             .filter_map(Result::transpose)
             .collect()
     }

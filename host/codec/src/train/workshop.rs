@@ -19,6 +19,9 @@ use crate::{Error, Model, Pacing, TrainingRecord};
 /// The most values that one trial encodes.
 const TRIAL_VALUES: usize = 1 << 21;
 
+/// A channel with less than this share of its squared error has nothing to give.
+pub(super) const IDLE_ERROR: f64 = 0.05;
+
 /// The data and the limits that all candidates share.
 pub(super) struct Workshop<'a> {
     pub corpus: &'a Corpus<'a>,
@@ -46,12 +49,14 @@ pub(super) struct Trial {
     pub bits: f64,
     /// Each channel's mean squared error, as a share of the square of the one asked for.
     pub errors: Vec<f64>,
+    /// Channels with a target of their own that they come nowhere near, such as constant ones.
+    pub idle_channels: usize,
     pub plain_share: f64,
 }
 
 impl Trial {
     pub fn error(&self) -> f64 {
-        self.errors.iter().sum::<f64>() / self.errors.len() as f64
+        self.errors.iter().sum::<f64>() / (self.errors.len() - self.idle_channels).max(1) as f64
     }
 
     /// The bits at the error of `other`, where they go with this power of the squared error.
@@ -261,7 +266,12 @@ impl<'a> Workshop<'a> {
             .copied()
             .collect();
         let height = |at: usize| {
-            (f64::from(SPIKE_HEIGHT) * model.rmse()[at % channels % model.rmse().len()]).ceil()
+            let height = f64::from(SPIKE_HEIGHT) * model.rmse()[at % channels % model.rmse().len()];
+            if model.params().floats.is_empty() {
+                height.ceil()
+            } else {
+                height
+            }
         };
         let places: Vec<usize> = (0..SPIKES)
             .map(|window| window * size + window * 7919 % size)
@@ -306,13 +316,18 @@ pub(super) fn try_model(model: &Model, data: &Stretches) -> Result<Trial, Error>
         (plain, windows) = (plain + report.plain_windows, windows + report.windows);
     }
     let asked = model.rmse().iter().cycle();
+    let errors: Vec<f64> = errors
+        .iter()
+        .zip(asked)
+        .map(|(sum, asked)| sum / rows as f64 / (asked * asked))
+        .collect();
+    let idle = errors
+        .iter()
+        .filter(|&&error| error < IDLE_ERROR && model.rmse().len() > 1);
     Ok(Trial {
         bits: 8.0 * bytes as f64 / (rows * channels) as f64,
-        errors: errors
-            .iter()
-            .zip(asked)
-            .map(|(sum, asked)| sum / rows as f64 / (asked * asked))
-            .collect(),
+        idle_channels: idle.count(),
+        errors,
         plain_share: plain as f64 / windows as f64,
     })
 }
