@@ -68,6 +68,11 @@ impl Refinement<'_> {
                 .sample(params.rows(), run, batch * (steps / 20).clamp(2, 32), rng);
         let unseen = pool(unseen);
         let error = |network: &Network| -> f32 {
+            // Without autodiff, which would keep every batch's graph.
+            let network = &Network::from_stored(
+                &network.to_stored(),
+                &network.device.clone().without_autodiff(),
+            );
             let runs: Vec<usize> = (0..unseen.runs(network)).collect();
             runs.chunks(4)
                 .map(|runs| unseen.loss(network, runs, self.model).into_scalar::<f32>())
