@@ -2,6 +2,7 @@
 
 mod command_line;
 mod demo;
+mod device;
 mod eval;
 mod inspect_recording;
 mod inspect_stream;

@@ -4,6 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+/// Where all tests build firmware, so that each HAL is compiled once.
+pub fn firmware_cache() -> PathBuf {
+    let default = || PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("lenc-cache");
+    std::env::var_os("LENC_CACHE").map_or_else(default, PathBuf::from)
+}
+
 /// A folder that commands run in, deleted when dropped.
 pub struct Scratch(tempfile::TempDir);
 
@@ -39,6 +45,7 @@ impl Scratch {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lenc"));
         command
             .args(arguments.split_whitespace())
+            .env("LENC_CACHE", firmware_cache())
             .current_dir(self.0.path());
         command
     }

@@ -2,15 +2,25 @@
 
 use crate::{Board, Error, Firmware, Model};
 
-/// The most that the plain path spends on a value, which only noise of 29 bits comes near.
-const WORST_BYTES_PER_VALUE: usize = 6;
-/// What it spends on noise that spans a 12-bit converter.
-const LEAST_BYTES_PER_VALUE: usize = 2;
-/// Far more than any model takes for a value of its worst window, on a Cortex-M0.
-const WORST_CYCLES_PER_VALUE: f64 = 6000.0;
+/// What the queues allow for, for each value of a window.
+struct Allowance {
+    bytes: usize,
+    cycles: f64,
+}
+
+/// The plain path's bytes on noise of 29 bits, and several attempts at a window on a Cortex-M0.
+const WORST_CASE: Allowance = Allowance {
+    bytes: 6,
+    cycles: 6000.0,
+};
+/// Where RAM is short: noise that spans a hundred steps, and one attempt.
+const LEAST: Allowance = Allowance {
+    bytes: 1,
+    cycles: 1500.0,
+};
 /// Covers the main loop's pauses when it only prints.
 const RAW_SECONDS: f64 = 0.01;
-const LEAST_TRANSMIT_BYTES: usize = 1024;
+const USUAL_TRANSMIT_BYTES: usize = 1024;
 
 /// The static memory of a board's program.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,8 +33,8 @@ pub struct BufferSizes {
     pub sample_words: usize,
     /// The queue from the encoder to the link.
     pub transmit_bytes: usize,
-    /// What that queue would have, if the board had the RAM.
-    pub wanted_transmit_bytes: usize,
+    /// The RAM that the queues lack for the worst case.
+    pub lacking_bytes: usize,
 }
 
 impl BufferSizes {
@@ -32,44 +42,76 @@ impl BufferSizes {
     pub fn new(firmware: &Firmware, board: &Board) -> Result<Self, Error> {
         firmware.check_for_boards()?;
         check_flash(firmware, board)?;
+        let least = Self::allowing(&LEAST, firmware, board);
+        let mut wanted = Self::allowing(&WORST_CASE, firmware, board);
+        wanted.transmit_bytes = wanted.transmit_bytes.max(USUAL_TRANSMIT_BYTES);
+        let room = board.ram_bytes - board.reserved_ram_bytes;
+        let Some(spare) = room.checked_sub(least.bytes()) else {
+            return Err(least.too_large(board));
+        };
+        // Samples come first, as a gap also costs the rest of its window the learned path.
+        let sample_words = wanted.sample_words.min(least.sample_words + spare / 4);
+        let spare = spare - 4 * (sample_words - least.sample_words);
+        Ok(Self {
+            sample_words,
+            transmit_bytes: wanted.transmit_bytes.min(least.transmit_bytes + spare),
+            lacking_bytes: wanted.bytes().saturating_sub(room),
+            ..least
+        })
+    }
+
+    fn allowing(allowance: &Allowance, firmware: &Firmware, board: &Board) -> Self {
         let (channels, rate) = (firmware.channels(), firmware.sample_rate());
-        let (memory_words, waiting_rows, least, wanted) = match firmware.model() {
-            Some(model) => (
-                model.params().memory_words(),
-                rows_while_encoding(model, rate, board),
-                burst_bytes(model, LEAST_BYTES_PER_VALUE),
-                worst_burst_bytes(model),
-            ),
+        let (memory_words, waiting_rows, transmit_bytes) = match firmware.model() {
+            Some(model) => {
+                let params = model.params();
+                let cycles = params.values() as f64 * allowance.cycles;
+                let seconds = cycles / (f64::from(board.megahertz) * 1e6);
+                // A device that keeps up at all has encoded a window when the next is full.
+                let rows = ((seconds * rate) as usize + 2).min(params.rows());
+                (params.memory_words(), rows, burst_bytes(model, allowance))
+            }
             None => {
-                let line = lenc_firmware::line_bytes(channels);
                 let rows = ((rate * RAW_SECONDS) as usize + 2).min(64);
-                (0, rows, line, 2 * line)
+                (
+                    0,
+                    rows,
+                    lenc_firmware::line_bytes(channels) + channels * allowance.bytes,
+                )
             }
         };
-        let mut sizes = Self {
+        Self {
             memory_words,
             row_words: channels,
             // A gap takes two words, and the ring leaves one unused.
             sample_words: waiting_rows * channels + 3,
-            transmit_bytes: least,
-            wanted_transmit_bytes: wanted.max(LEAST_TRANSMIT_BYTES),
-        };
-        let needed = sizes.bytes() + board.reserved_ram_bytes;
-        let spare = board.ram_bytes.checked_sub(needed).ok_or(Error::TooLarge {
+            transmit_bytes,
+            lacking_bytes: 0,
+        }
+    }
+
+    fn too_large(&self, board: &Board) -> Error {
+        let (encoder, stack) = (4 * self.memory_words, board.reserved_ram_bytes);
+        let queues = self.bytes() - encoder;
+        Error::TooLarge {
             board: board.name,
             memory: "RAM",
-            needed,
+            needed: self.bytes() + stack,
             parts: format!(
-                "{} for the encoder, {} for the queues and {} for the stack",
-                4 * memory_words,
-                sizes.bytes() - 4 * memory_words,
-                board.reserved_ram_bytes
+                "{encoder} for the encoder, {queues} for the queues and {stack} for the stack"
             ),
             available: board.ram_bytes,
-            cure: "train with a smaller --ram-budget or on fewer channels, or choose a larger board",
-        })?;
-        sizes.transmit_bytes = sizes.wanted_transmit_bytes.min(least + spare);
-        Ok(sizes)
+            cure: self.ram_cure(board),
+        }
+    }
+
+    /// The queues grow with the window as the encoder's memory does, so all shrink by one factor.
+    fn ram_cure(&self, board: &Board) -> String {
+        let room = (board.ram_bytes - board.reserved_ram_bytes) as f64;
+        match (4.0 * self.memory_words as f64 * room / self.bytes() as f64) as usize / 1024 {
+            0 => "sample fewer channels, or choose a larger board".to_owned(),
+            budget => format!("train with --ram-budget {budget}KiB, or choose a larger board"),
+        }
     }
 
     /// All of them together.
@@ -89,28 +131,23 @@ fn check_flash(firmware: &Firmware, board: &Board) -> Result<(), Error> {
         needed: model + code,
         parts: format!("{model} for the model and up to {code} for the program"),
         available: board.flash_bytes,
-        cure: "train with a smaller --flash-budget, or choose a larger board",
+        cure: format!(
+            "train with --flash-budget {}KiB, or choose a larger board",
+            (board.flash_bytes - code) / 1024
+        ),
     })
-}
-
-/// A device that keeps up at all has encoded a window by the time that the next is full.
-fn rows_while_encoding(model: &Model, rate: f64, board: &Board) -> usize {
-    let params = model.params();
-    let cycles = params.values() as f64 * WORST_CYCLES_PER_VALUE;
-    let seconds = cycles / (f64::from(board.megahertz) * 1e6);
-    ((seconds * rate) as usize + 2).min(params.rows())
 }
 
 /// The bytes that one window can send at once, whatever its samples.
 pub(crate) fn worst_burst_bytes(model: &Model) -> usize {
-    burst_bytes(model, WORST_BYTES_PER_VALUE)
+    burst_bytes(model, &WORST_CASE)
 }
 
 /// A window's own packets, and the two before it: one still leaving, and one that it closes.
-fn burst_bytes(model: &Model, bytes_per_value: usize) -> usize {
+fn burst_bytes(model: &Model, allowance: &Allowance) -> usize {
     let (params, settings) = (model.params(), model.settings());
     let packet = usize::from(settings.packet_bytes);
-    let packets = (params.values() * bytes_per_value).div_ceil(packet - params.link().overhead());
+    let packets = (params.values() * allowance.bytes).div_ceil(packet - params.link().overhead());
     let own = match settings.slot_bytes {
         0 => packets * packet,
         cap => (packets * packet).min(cap as usize),

@@ -26,7 +26,7 @@ pub enum Error {
         needed: usize,
         parts: String,
         available: usize,
-        cure: &'static str,
+        cure: String,
     },
     #[error("{program} is not installed; install it with: {install}")]
     MissingTool {

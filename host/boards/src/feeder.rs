@@ -11,16 +11,29 @@ use crate::{Error, Model};
 
 /// A command is sent again after this long a silence. A block takes 0.3 s at 9600 baud.
 const RESEND_AFTER: Duration = Duration::from_millis(400);
-/// A real board goes back to its sensor when the host has been silent for this long.
-const LEASE_SECONDS: u8 = 10;
+
+/// What to expect of a device and its link.
+pub(crate) struct Terms {
+    /// The device goes back to its sensor when the host has been silent for this long.
+    pub lease_seconds: u8,
+    /// How long it may take to answer.
+    pub patience: Duration,
+    /// Whether bytes can be lost once it has started. If not, repeats would only slow it down.
+    pub lossy: bool,
+}
+
+const REAL_BOARD: Terms = Terms {
+    lease_seconds: 10,
+    patience: Duration::from_secs(8),
+    lossy: true,
+};
 
 /// Feeds a device on `port`, whose reads must time out. Dropping it lets the device sample again.
 pub struct Feeder<P: Read + Write> {
     port: P,
     inbox: Inbox,
     channels: usize,
-    /// How long the device may take to answer.
-    patience: Duration,
+    terms: Terms,
     /// The number of the latest command.
     number: u16,
     /// Stream bytes so far.
@@ -30,25 +43,20 @@ pub struct Feeder<P: Read + Write> {
 impl<P: Read + Write> Feeder<P> {
     /// Starts a new stream on a board, which must have been flashed with `model`.
     pub fn connect(port: P, model: &Model) -> Result<Self, Error> {
-        Self::start(port, model, LEASE_SECONDS, Duration::from_secs(8))
+        Self::start(port, model, REAL_BOARD)
     }
 
-    pub(crate) fn start(
-        port: P,
-        model: &Model,
-        lease_seconds: u8,
-        patience: Duration,
-    ) -> Result<Self, Error> {
+    pub(crate) fn start(port: P, model: &Model, terms: Terms) -> Result<Self, Error> {
         let mut feeder = Self {
             port,
             inbox: Inbox::default(),
             channels: model.params().channels.len(),
-            patience,
+            terms,
             // Answers to an earlier feed may still wait in the port.
             number: RandomState::new().hash_one(()) as u16,
             received: 0,
         };
-        let boot = model.settings().boot;
+        let (boot, lease_seconds) = (model.settings().boot, feeder.terms.lease_seconds);
         let start = Command::Start(Start {
             boot,
             lease_seconds,
@@ -110,10 +118,12 @@ impl<P: Read + Write> Feeder<P> {
         self.number = self.number.wrapping_add(1);
         let mut frame = Vec::new();
         command.frame(self.number, |bytes| frame.extend(bytes));
-        let (mut heard, mut resend) = (Instant::now(), Instant::now());
+        self.port.write_all(&frame).map_err(Error::Link)?;
+        let repeats = self.terms.lossy || matches!(command, Command::Start(_));
+        let (mut heard, mut resend) = (Instant::now(), Instant::now() + RESEND_AFTER);
         let mut arrived = [0; 1024];
-        while heard.elapsed() < self.patience {
-            if Instant::now() >= resend {
+        while heard.elapsed() < self.terms.patience {
+            if repeats && Instant::now() >= resend {
                 self.port.write_all(&frame).map_err(Error::Link)?;
                 resend = Instant::now() + RESEND_AFTER;
             }
@@ -150,7 +160,7 @@ impl<P: Read + Write> Feeder<P> {
 impl<P: Read + Write> Drop for Feeder<P> {
     fn drop(&mut self) {
         // If this is lost, the lease runs out.
-        self.patience = RESEND_AFTER;
+        self.terms.patience = RESEND_AFTER;
         let _ = self.exchange(Command::Stop, &mut std::io::sink());
     }
 }

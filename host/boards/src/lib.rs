@@ -31,4 +31,4 @@ pub use files::Exported;
 pub use firmware::{DEFAULT_RATE, Firmware, Model};
 pub use flash::Flasher;
 pub use image::Image;
-pub use project::export_project;
+pub use project::{export_c_source, export_project};

@@ -26,6 +26,12 @@ pub fn export_project(
     Ok(kind)
 }
 
+/// Writes the cargo project that [`export_c`](crate::export_c) builds, for building it another way.
+pub fn export_c_source(firmware: &Firmware, folder: &Path) -> Result<(), Error> {
+    let kind = export_kind(folder, MODEL, "c")?;
+    library_project(firmware)?.export(folder, kind, |_| true)
+}
+
 pub(crate) fn board_project(firmware: &Firmware, board: &Board) -> Result<Files, Error> {
     let mut values = model_values(firmware, &BufferSizes::new(firmware, board)?);
     values.extend([

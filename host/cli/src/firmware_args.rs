@@ -92,10 +92,10 @@ pub fn check_for_board(
             output.warn("the model was trained with --link packet, so nothing frames or checks its packets on a serial port");
         }
     }
-    if sizes.transmit_bytes < sizes.wanted_transmit_bytes {
+    if sizes.lacking_bytes > 0 {
         output.warn(format_args!(
-            "the board's RAM leaves {} bytes for the transmit queue, not {}; a window of very large noise may lose packets",
-            sizes.transmit_bytes, sizes.wanted_transmit_bytes
+            "the board's RAM leaves the queues {} bytes short of the worst case, so a window of very large noise may leave a gap",
+            sizes.lacking_bytes
         ));
     }
     Ok(sizes)

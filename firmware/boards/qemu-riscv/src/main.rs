@@ -12,9 +12,17 @@ struct Uart;
 
 impl Uart {
     const DATA: *mut u8 = 0x1000_0000 as _;
+    const FIFO_CONTROL: *mut u8 = 0x1000_0002 as _;
     const STATUS: *const u8 = 0x1000_0005 as _;
     const RECEIVED: u8 = 0x01;
     const WRITABLE: u8 = 0x20;
+
+    /// Turns on the FIFOs, with which QEMU hands over 14 bytes at a time.
+    fn start() -> Self {
+        // SAFETY: the machine has this register.
+        unsafe { Self::FIFO_CONTROL.write_volatile(0xc1) };
+        Self
+    }
 
     fn is(&self, status: u8) -> bool {
         // SAFETY: the machine has this register.
@@ -40,7 +48,7 @@ impl Link for Uart {
 
 #[riscv_rt::entry]
 fn main() -> ! {
-    let (_, mut device) = memory::divide(Uart, 0);
+    let (_, mut device) = memory::divide(Uart::start(), 0);
     loop {
         device.run::<model::Sample>(|_| {});
     }

@@ -10,12 +10,18 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use crate::feeder::Terms;
 use crate::{Board, Error, Feeder, Firmware};
 #[cfg(unix)]
 pub use terminal::{Terminal, emulate_on_terminal};
 
-/// A busy workstation can leave an emulator waiting for long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const EMULATED: Terms = Terms {
+    // For ever, as the feed stands still while nobody takes the stream.
+    lease_seconds: 0,
+    // A busy workstation can leave an emulator waiting for long.
+    patience: Duration::from_secs(60),
+    lossy: false,
+};
 
 /// Plays whole rows of `counts` through `firmware`, and writes the stream: on `board` in QEMU, or
 /// natively without one.
@@ -49,8 +55,7 @@ impl Emulator {
             Some(board) => qemu::start(firmware, board)?,
             None => native::start(model.clone()).map_err(Error::Link)?,
         };
-        // No lease, as the feed stands still while nobody takes the stream.
-        Feeder::start(emulator, model, 0, PATIENCE)
+        Feeder::start(emulator, model, EMULATED)
     }
 
     /// A thread does the reading, because a pipe has no timeout.
