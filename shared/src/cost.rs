@@ -28,10 +28,8 @@ pub struct Cost {
     pub m0_cycles_per_sample: f32,
 }
 
-/// The encoder's code, which varies a little with the core and with what the model uses.
-const CODE_BYTES: u32 = 7500;
 /// The encoder itself, and the stack while a packet leaves.
-const FIXED_RAM_BYTES: u32 = 750;
+const FIXED_RAM_BYTES: u32 = 920;
 
 impl Cost {
     /// The cost of these parameters.
@@ -47,12 +45,23 @@ impl Cost {
             steps.map(|(count, price)| count * price[core]).sum::<f32>() / params.values() as f32
         };
         Self {
-            flash_bytes: CODE_BYTES + 4 * words,
+            flash_bytes: code_bytes(params) + 4 * words,
             ram_bytes: FIXED_RAM_BYTES + 4 * params.memory_words() as u32,
             m4_cycles_per_sample: per_sample(0),
             m0_cycles_per_sample: per_sample(1),
         }
     }
+}
+
+/// Firmware holds only the code that its model uses. A byte budget adds about 1 KiB.
+fn code_bytes(params: &Params) -> u32 {
+    let parts = [
+        (true, 5000),
+        (!params.stages.is_empty(), 1200),
+        (params.stages.len() > 1, 1100),
+        (!params.whitening.is_empty(), 1600),
+    ];
+    parts.iter().map(|&(used, bytes)| u32::from(used) * bytes).sum()
 }
 
 /// How often a window takes a step, and that step's cycles on an M4 and on an M0+.
@@ -65,7 +74,7 @@ fn intake(params: &Params) -> [Step; 2] {
         (true, false) => [28.0, 55.0],
         (false, _) => [50.0, 110.0],
     };
-    [(1.0, [900.0, 1100.0]), (params.values() as f32, sample)]
+    [(1.0, [1000.0, 1300.0]), (params.values() as f32, sample)]
 }
 
 fn matrix(params: &Params) -> [Step; 5] {
@@ -111,9 +120,13 @@ fn guard(params: &Params) -> [Step; 2] {
         };
         whitening[1] += 50.0 + 105.0 * rows + 25.0 * entries;
     }
-    // Windows usually have about a third of the error that they may have on average.
+    // A window is searched for spikes more often, the less it must miss for that.
     let header = params.header;
-    let searched = (header.mean_error as f32 / 3.0 / header.spike_error as f32).min(1.0);
+    let searched = match header.spike_error {
+        0 => 1.0,
+        _ if params.whitening.is_empty() => 0.0,
+        least => (header.mean_error as f32 / 16.0 / least as f32).min(1.0),
+    };
     let search = if params.strides().0 == 2 { 3.2 } else { 4.5 };
     [
         (1.0, whitening),

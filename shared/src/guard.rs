@@ -3,7 +3,7 @@
 //! The error of the least-squares reconstruction has two orthogonal parts: what lies outside the
 //! matrix's rows, and what quantising moved. The device bounds both without reconstructing.
 
-use crate::kernel::native::{has_bend, triangle_energy, unsigned_product};
+use crate::kernel::native::{has_bend, large_triangle_energy, triangle_energy, unsigned_product};
 use crate::params::Params;
 use crate::quantiser::Level;
 use crate::spike;
@@ -15,8 +15,12 @@ pub(crate) fn missed_energy(params: &Params, energy: u64, mut products: &[i32]) 
         return 0;
     }
     let mut captured = 0u64;
+    // Either kernel takes any block, so firmware needs only the one that suits most of them.
     for (order, triangle) in params.triangles() {
-        captured = captured.wrapping_add(triangle_energy(order, triangle, products));
+        captured = captured.wrapping_add(match params.whitening.len() > 5 * params.latents.len() {
+            true => large_triangle_energy(order, triangle, products),
+            false => triangle_energy(order, triangle, products),
+        });
         products = products.get(order..).unwrap_or_default();
     }
     energy.saturating_sub(captured >> 16)

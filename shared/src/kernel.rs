@@ -36,11 +36,32 @@ pub fn pack(columns: &[[i8; STRIP_ROWS]], mut emit: impl FnMut(u32)) {
 }
 
 /// One weight of the strip that [`pack`] laid out at the start of `words`.
+#[inline(never)]
 pub(crate) fn weight(words: &[u32], row: usize, column: usize) -> i8 {
     let word = words
         .get(column / 2 * 2 + row / 2)
         .map_or(0, |word| word ^ 0x0080_0080);
     (word >> (column % 2 * 16 + row % 2 * 8)) as i8
+}
+
+/// [`portable::triangle_energy`], with this `dot` and this `product`.
+#[inline(always)]
+fn energy_by_rows(
+    order: usize,
+    mut triangle: &[i32],
+    x: &[i32],
+    dot: impl Fn(&[i32], &[i32]) -> i64,
+    product: impl Fn(u32, u32) -> u64,
+) -> u64 {
+    let (mut sum, mut length) = (0u64, 1);
+    while length <= order
+        && let Some(row) = triangle.split_off(..length)
+    {
+        let dot = dot(row, x);
+        let size = ((dot ^ dot >> 63) >> 24) as u32;
+        (sum, length) = (sum.wrapping_add(product(size, size)), length + 1);
+    }
+    sum
 }
 
 #[inline(always)]

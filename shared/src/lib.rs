@@ -21,7 +21,7 @@ pub mod quantiser;
 mod range;
 mod reader;
 pub mod spike;
-mod symbols;
+pub mod symbols;
 mod window;
 
 pub use encoder::{Counts, Encoder, Settings, SetupError};

@@ -13,10 +13,11 @@ pub(crate) trait Coder {
 
     /// The low `count` bits of `value`.
     fn bits(&mut self, value: u32, count: u32) -> u32 {
-        match count {
-            ..=16 => self.few_bits(value, count),
-            _ => self.few_bits(value >> 16, count - 16) << 16 | self.few_bits(value, 16),
-        }
+        let high = match count {
+            ..=16 => 0,
+            _ => self.few_bits(value >> 16, count - 16) << 16,
+        };
+        high | self.few_bits(value, count.min(16))
     }
 }
 

@@ -3,7 +3,7 @@
 //! The guard's quick search only finds samples that stand out from their neighbours. Here those
 //! few are rebuilt from the products, and compared.
 
-use crate::kernel::native::wide_product;
+use crate::kernel::native::{wide_dot, wide_product};
 use crate::kernel::weight;
 use crate::params::Params;
 
@@ -12,7 +12,7 @@ const SHARE_BITS: u32 = 12;
 
 /// Whether a sample of `x` that bends by more than `height` lies a third of that from its
 /// projection onto the rows. `spare` holds a window, and is left zeroed.
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn is_lost(
     params: &Params,
     x: &[i16],
@@ -22,27 +22,32 @@ pub(crate) fn is_lost(
     height: u32,
 ) -> bool {
     let shares = bytemuck::try_cast_slice_mut(spare).unwrap_or_default();
-    let lost = find_shares(params, products, shares).is_none()
-        || x.iter().enumerate().any(|(at, &here)| {
-            let (before, after) = (x.get(at.wrapping_sub(stride)), x.get(at + stride));
-            let beside = |one: Option<&i16>, other| i32::from(*one.or(other).unwrap_or(&here));
-            let here = i32::from(here);
-            (beside(before, after) + beside(after, before)).abs_diff(2 * here) > height
-                && 3 * here.abs_diff(projection(params, shares, at)) > height
-        });
+    let mut lost = find_shares(params, products, shares).is_none();
+    for (at, &here) in x.iter().enumerate() {
+        // Mirrored at both ends.
+        let beside = |one: usize, other: usize| {
+            let near = if one < x.len() { one } else { other };
+            x.get(near).map_or(0, |&value| i32::from(value) - i32::from(here))
+        };
+        let (before, after) = (at.wrapping_sub(stride), at + stride);
+        if !lost && (beside(before, after) + beside(after, before)).unsigned_abs() > height {
+            let error = projection(params, shares, at).abs_diff(here.into());
+            lost = 3 * error > height;
+        }
+    }
     shares.fill(0);
     lost
 }
 
 /// Adds up how much of each row the window's projection has.
+#[inline(always)]
 fn find_shares(params: &Params, mut products: &[i32], mut shares: &mut [i32]) -> Option<()> {
     for (order, mut triangle) in params.triangles() {
         let (products, shares) = (products.split_off(..order)?, shares.split_off_mut(..order)?);
         for length in 1..=order {
             let row = triangle.split_off(..length)?;
-            let terms = row.iter().zip(products).map(|(&a, &b)| wide_product(a, b));
             // In Q8, from the triangle's Q32.
-            let coordinate = (terms.fold(0, i64::wrapping_add) >> 24) as i32;
+            let coordinate = (wide_dot(row, products) >> 24) as i32;
             for (share, &entry) in shares.iter_mut().zip(row) {
                 let term = wide_product(coordinate, entry) >> (8 + 32 - SHARE_BITS);
                 *share = share.wrapping_add(term as i32);

@@ -60,16 +60,18 @@ pub fn strip_products(
 
 /// The sum of the squares of a lower triangle's products with the start of `x`, each without its
 /// low 24 bits. A negative product is inverted, which is never more than negating it.
-pub fn triangle_energy(order: usize, mut triangle: &[i32], x: &[i32]) -> u64 {
-    let mut sum = 0u64;
-    for length in 1..=order {
-        let row = triangle.split_off(..length).unwrap_or_default();
-        let products = row.iter().zip(x).map(|(&a, &b)| wide_product(a, b));
-        let dot = products.fold(0, i64::wrapping_add);
-        let size = ((dot ^ dot >> 63) >> 24) as u32;
-        sum = sum.wrapping_add(unsigned_product(size, size));
-    }
-    sum
+pub fn triangle_energy(order: usize, triangle: &[i32], x: &[i32]) -> u64 {
+    super::energy_by_rows(order, triangle, x, wide_dot, unsigned_product)
+}
+
+/// The same, where a processor has another kernel for more than eight rows.
+pub use triangle_energy as large_triangle_energy;
+
+/// The dot product of two vectors of words, as far as the shorter goes.
+#[cfg_attr(target_os = "none", inline(never))]
+pub fn wide_dot(a: &[i32], b: &[i32]) -> i64 {
+    let products = a.iter().zip(b).map(|(&a, &b)| wide_product(a, b));
+    products.fold(0, i64::wrapping_add)
 }
 
 /// The whole product of two words.

@@ -1,8 +1,21 @@
 //! What the bare-metal programs have in common.
 #![no_std]
 
+use core::hint::black_box;
+use lenc_shared::{Settings, Sink};
 use cortex_m_rt::{ExceptionFrame, exception};
 use cortex_m_semihosting::debug;
+
+/// What a firmware hands to its encoder.
+pub type Inputs = (&'static Settings, &'static mut [u32], &'static [i32], &'static mut Sink<'static>);
+
+/// Inputs of which the compiler knows nothing, for programs that are never run. All of `words`
+/// stays in the program, so that their size can be subtracted.
+#[inline(never)]
+pub fn unknown_inputs(words: &'static [u32]) -> Inputs {
+    black_box(words);
+    black_box(None).unwrap_or_else(|| finish())
+}
 
 /// Stops the cycle model, and makes QEMU exit with success.
 pub fn finish() -> ! {

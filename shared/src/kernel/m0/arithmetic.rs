@@ -1,6 +1,6 @@
 //! What the core has no instruction for, without the compiler's general routines.
 
-#[inline(always)]
+#[inline(never)]
 pub fn wide_product(a: i32, b: i32) -> i64 {
     let (a_high, a_low, b_high, b_low) = (a >> 16, a & 0xffff, b >> 16, b & 0xffff);
     let first = a_high * b_low + ((a_low as u32 * b_low as u32) >> 16) as i32;
@@ -9,7 +9,7 @@ pub fn wide_product(a: i32, b: i32) -> i64 {
     i64::from(high) << 32 | i64::from(a.wrapping_mul(b) as u32)
 }
 
-#[inline(always)]
+#[inline(never)]
 pub fn unsigned_product(a: u32, b: u32) -> u64 {
     let (a_high, a_low, b_high, b_low) = (a >> 16, a & 0xffff, b >> 16, b & 0xffff);
     let ends = u64::from(a_high * b_high) << 32 | u64::from(a_low * b_low);

@@ -4,31 +4,28 @@ use super::unsigned_product;
 use core::arch::asm;
 
 #[inline]
-pub fn triangle_energy(order: usize, mut triangle: &[i32], x: &[i32]) -> u64 {
-    let (mut sum, mut length) = (0u64, 1);
-    while length <= order.min(x.len())
-        && let Some(row) = triangle.split_off(..length)
-    {
-        let (mut dot, mut done) = (0i64, 0);
-        while done < length {
-            let count = (length - done).min(LONGEST_DOT);
-            // SAFETY: both the row and `x` have `length` elements, and `count` is not zero.
-            let part = unsafe { wide_dot(row.as_ptr().add(done), x.as_ptr().add(done), count) };
-            (dot, done) = (dot.wrapping_add(part), done + count);
-        }
-        let size = ((dot ^ dot >> 63) >> 24) as u32;
-        sum = sum.wrapping_add(unsigned_product(size, size));
-        length += 1;
-    }
-    sum
+pub fn triangle_energy(order: usize, triangle: &[i32], x: &[i32]) -> u64 {
+    crate::kernel::energy_by_rows(order, triangle, x, wide_dot, unsigned_product)
 }
 
-/// The most terms for which the estimate in [`wide_dot`] is short by less than 2^32.
+#[inline(never)]
+pub fn wide_dot(a: &[i32], b: &[i32]) -> i64 {
+    let (mut dot, mut left) = (0i64, a.len().min(b.len()));
+    while left > 0 {
+        let count = left.min(LONGEST_DOT);
+        left -= count;
+        // SAFETY: both have `count` elements after the first `left`, and `count` is not zero.
+        dot = dot.wrapping_add(unsafe { short_dot(a.as_ptr().add(left), b.as_ptr().add(left), count) });
+    }
+    dot
+}
+
+/// The most terms for which the estimate in [`short_dot`] is short by less than 2^32.
 const LONGEST_DOT: usize = 120;
 
 /// The low word of the sum is exact as it wraps, so an estimate is enough to settle the high one.
 #[inline(always)]
-unsafe fn wide_dot(a: *const i32, b: *const i32, count: usize) -> i64 {
+unsafe fn short_dot(a: *const i32, b: *const i32, count: usize) -> i64 {
     let (low, high, middle): (u32, i32, i32);
     // SAFETY: the caller has `count` elements at both pointers, and at least one.
     unsafe {

@@ -3,7 +3,7 @@
 use crate::kernel::are_two_vectors;
 use core::arch::asm;
 
-#[inline(always)]
+#[inline(never)]
 pub fn rectified_dots(vectors: &[i8], hidden: &[i16]) -> [i32; 2] {
     if !are_two_vectors(vectors, hidden) {
         return [0; 2];

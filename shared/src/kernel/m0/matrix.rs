@@ -1,6 +1,6 @@
 //! The matrix's strips.
 
-use crate::kernel::{STRIP_COLUMNS, STRIP_ROWS, are_strips};
+use crate::kernel::{STRIP_COLUMNS, STRIP_ROWS, are_strips, weight};
 use core::arch::naked_asm;
 
 #[inline]
@@ -25,14 +25,12 @@ pub fn strip_products(
 /// Trained models start their strips at even columns, so this is written for size.
 #[inline(never)]
 fn unaligned_products(weights: &[u32], x: &[i16], sums: &mut [i32]) {
-    let bytes: &[i8] = bytemuck::cast_slice(weights);
     for (row, sum) in sums.iter_mut().enumerate() {
-        let first = row / 4 * 4 * x.len() + (row & 2) * 2 + (row & 1);
-        let flip = (!row << 7) as i8;
-        *sum = x.iter().enumerate().fold(0, |sum, (column, &x)| {
-            let weight = bytes.get(first + column / 2 * 8 + column % 2 * 2);
-            sum.wrapping_add(i32::from(weight.map_or(0, |w| w ^ flip)) * i32::from(x))
-        });
+        *sum = 0;
+        for (column, &value) in x.iter().enumerate() {
+            let weight = weight(weights, row % STRIP_ROWS, row / STRIP_ROWS * x.len() + column);
+            *sum = sum.wrapping_add(i32::from(weight) * i32::from(value));
+        }
     }
 }
 
@@ -118,6 +116,7 @@ unsafe extern "C" fn strips(
         r"mov \sum, r4",
         ".endr",
         "2:",
+        ".rept 2",
         "ldm r1!, {{r2, r3}}",
         two_columns!("r2"),
         "add lr, r2",
@@ -125,6 +124,7 @@ unsafe extern "C" fn strips(
         two_columns!("r3"),
         "add lr, r3",
         "add lr, r4",
+        ".endr",
         "cmp r1, r12",
         "bne 2b",
         "b 5f",

@@ -5,19 +5,23 @@ use core::arch::{asm, naked_asm};
 
 #[inline]
 pub fn triangle_energy(order: usize, triangle: &[i32], x: &[i32]) -> u64 {
-    if !(1..1 << 16).contains(&order)
-        || order > x.len()
-        || triangle.len() != order * (order + 1) / 2
-    {
+    match x.first_chunk() {
+        // SAFETY: the triangle has `order` rows, which is one of the orders that the kernel takes.
+        Some(x) if SMALL_ORDERS.contains(&order) && triangle.len() == order * (order + 1) / 2 => unsafe {
+            small_triangle(triangle.as_ptr(), x, order)
+        },
+        _ => portable::triangle_energy(order, triangle, x),
+    }
+}
+
+#[inline]
+pub fn large_triangle_energy(order: usize, triangle: &[i32], x: &[i32]) -> u64 {
+    let fits = (1..=x.len().min(1 << 15)).contains(&order);
+    if !fits || triangle.len() != order * (order + 1) / 2 {
         return 0;
     }
     // SAFETY: the triangle has `order` rows and at least one, and `x` is as long as the longest.
-    unsafe {
-        match x.first_chunk() {
-            Some(x) if SMALL_ORDERS.contains(&order) => small_triangle(triangle.as_ptr(), x, order),
-            _ => triangle_rows(triangle.as_ptr_range().end, x.as_ptr(), order),
-        }
-    }
+    unsafe { triangle_rows(triangle.as_ptr_range().end, x.as_ptr(), order) }
 }
 
 /// The orders that [`small_triangle`] takes.

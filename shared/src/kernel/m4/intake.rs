@@ -44,7 +44,7 @@ unsafe extern "C" fn pairs(
         "ldr r3, [r3, #4]",
         "ldm r4, {{r8-r12}}",
         "2:",
-        ".rept 4",
+        ".rept 2",
         "ldm r1!, {{r4-r7}}",
         "sub r4, r8",
         "sub r5, r9",

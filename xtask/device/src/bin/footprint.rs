@@ -3,7 +3,7 @@
 #![no_main]
 
 use core::hint::black_box;
-use lenc_shared::{Encoder, Sink};
+use lenc_shared::Encoder;
 
 #[allow(dead_code)]
 mod job {
@@ -12,16 +12,12 @@ mod job {
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    // The whole model stays in the program, so that its size can be subtracted.
-    black_box(&job::WORDS);
-    let (settings, memory) = (black_box(job::SETTINGS), black_box(&mut [][..]));
-    if let Ok(encoder) = &mut Encoder::new(job::Model, settings, memory) {
-        let sink: &mut Sink = &mut |_| true;
-        let (encoder, sink) = black_box((encoder, sink));
-        encoder.push(black_box(&[]), sink);
-        encoder.skip(black_box(0), sink);
+    let (settings, memory, samples, sink) = lenc_device_bench::unknown_inputs(&job::WORDS);
+    if let Ok(encoder) = &mut Encoder::new(job::Model, *settings, memory) {
+        let encoder = black_box(encoder);
+        encoder.push(samples, sink);
+        encoder.skip(samples.len(), sink);
         encoder.flush(sink);
-        black_box(encoder.counts());
     }
     lenc_device_bench::finish()
 }

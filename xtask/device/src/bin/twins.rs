@@ -161,7 +161,10 @@ fn triangle_energy(inputs: &mut Inputs) -> bool {
         *slot = entry;
     }
     let x = &x[..inputs.random.usize(length..=260.min(length + 9))];
-    native::triangle_energy(length, triangle, x) == portable::triangle_energy(length, triangle, x)
+    let expected = portable::triangle_energy(length, triangle, x);
+    native::triangle_energy(length, triangle, x) == expected
+        && native::large_triangle_energy(length, triangle, x) == expected
+        && native::wide_dot(triangle, x) == portable::wide_dot(triangle, x)
 }
 
 fn arithmetic(inputs: &mut Inputs) -> bool {
@@ -261,7 +264,7 @@ fn unfit_lengths(inputs: &mut Inputs) -> bool {
             fill(a).map(|v| i32::from(v) << 20),
             fill(b / 3).map(i32::from),
         );
-        let energy = native::triangle_energy(c / 3, &triangle[..a], &x[..b / 3]);
+        let energy = [native::triangle_energy, native::large_triangle_energy].map(|kernel| kernel(c / 3, &triangle[..a], &x[..b / 3]));
         let (weights, x) = (
             fill(8 * a).map(|v| v as u32),
             fill(8 * (b / 4)).map(i16::from),
