@@ -61,7 +61,10 @@ fn code_bytes(params: &Params) -> u32 {
         (params.stages.len() > 1, 1100),
         (!params.whitening.is_empty(), 1600),
     ];
-    parts.iter().map(|&(used, bytes)| u32::from(used) * bytes).sum()
+    parts
+        .iter()
+        .map(|&(used, bytes)| u32::from(used) * bytes)
+        .sum()
 }
 
 /// How often a window takes a step, and that step's cycles on an M4 and on an M0+.
@@ -115,10 +118,10 @@ fn guard(params: &Params) -> [Step; 2] {
         let (rows, entries) = (order as f32, triangle.len() as f32);
         // The M4 has a kernel for small blocks.
         whitening[0] += match order {
-            5..=8 => 85.0 + 3.0 * rows + 2.4 * entries,
+            5..=8 => 45.0 + 3.0 * rows + 2.4 * entries,
             _ => 70.0 + 17.0 * rows + 3.2 * entries,
         };
-        whitening[1] += 50.0 + 105.0 * rows + 25.0 * entries;
+        whitening[1] += 50.0 + 150.0 * rows + 25.0 * entries;
     }
     // A window is searched for spikes more often, the less it must miss for that.
     let header = params.header;

@@ -3,26 +3,19 @@
 //! The error of the least-squares reconstruction has two orthogonal parts: what lies outside the
 //! matrix's rows, and what quantising moved. The device bounds both without reconstructing.
 
-use crate::kernel::native::{has_bend, large_triangle_energy, triangle_energy, unsigned_product};
+use crate::kernel::native::{has_bend, unsigned_product, whitened_energy};
+use crate::kernel::portable;
 use crate::params::Params;
 use crate::quantiser::Level;
 use crate::spike;
 use crate::window::Window;
 
 /// The part of a window's energy that its `products` miss. Rounding only ever adds to it.
-pub(crate) fn missed_energy(params: &Params, energy: u64, mut products: &[i32]) -> u64 {
+pub(crate) fn missed_energy(params: &Params, energy: u64, products: &[i32]) -> u64 {
     if params.whitening.is_empty() {
         return 0;
     }
-    let mut captured = 0u64;
-    // Either kernel takes any block, so firmware needs only the one that suits most of them.
-    for (order, triangle) in params.triangles() {
-        captured = captured.wrapping_add(match params.whitening.len() > 5 * params.latents.len() {
-            true => large_triangle_energy(order, triangle, products),
-            false => triangle_energy(order, triangle, products),
-        });
-        products = products.get(order..).unwrap_or_default();
-    }
+    let captured = whitened_energy(params.whitening, params.latents.len(), products);
     energy.saturating_sub(captured >> 16)
 }
 
@@ -78,14 +71,10 @@ fn has_spike(mut rest: &[i16], length: usize, stride: usize, height: u32) -> boo
         && let Some(block @ [_, ..]) = rest.split_off(..length * stride)
     {
         // A spike at either end of a line bends it only half as much.
-        let bent = |from: usize| {
-            let row = |index: usize| block.get(from + index * stride..).unwrap_or_default();
-            let mut triples = row(0).iter().zip(row(1)).zip(row(2)).take(stride);
-            triples.any(|((&a, &b), &c)| {
-                2 * (i32::from(a) + i32::from(c)).abs_diff(2 * i32::from(b)) > height
-            })
-        };
-        if bent(0) || bent((length - 3) * stride) || has_bend(block, stride, height) {
+        let (first, last) = (block.get(..3 * stride), block.get((length - 3) * stride..));
+        let bent =
+            |end: Option<&[i16]>| portable::has_bend(end.unwrap_or_default(), stride, height / 2);
+        if bent(first) || bent(last) || has_bend(block, stride, height) {
             return true;
         }
     }

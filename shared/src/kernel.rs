@@ -44,19 +44,33 @@ pub(crate) fn weight(words: &[u32], row: usize, column: usize) -> i8 {
     (word >> (column % 2 * 16 + row % 2 * 8)) as i8
 }
 
-/// [`portable::triangle_energy`], with this `dot` and this `product`.
+/// The order and the entries of each of these blocks.
+#[inline(always)]
+pub(crate) fn triangles(mut blocks: &[i32]) -> impl Iterator<Item = (usize, &[i32])> {
+    core::iter::from_fn(move || {
+        let order = usize::from(*blocks.split_off_first()? as u16);
+        Some((order, blocks.split_off(..order * (order + 1) / 2)?))
+    })
+}
+
+/// Adds up the `energy` of each block with its own part of `x`.
+#[inline(always)]
+fn energy_by_blocks(blocks: &[i32], mut x: &[i32], energy: impl Fn(&[i32], &[i32]) -> u64) -> u64 {
+    let energies =
+        triangles(blocks).map_while(|(order, rows)| Some(energy(rows, x.split_off(..order)?)));
+    energies.fold(0, u64::wrapping_add)
+}
+
+/// The energy of one block, with this `dot` and this `product`.
 #[inline(always)]
 fn energy_by_rows(
-    order: usize,
     mut triangle: &[i32],
     x: &[i32],
     dot: impl Fn(&[i32], &[i32]) -> i64,
     product: impl Fn(u32, u32) -> u64,
 ) -> u64 {
     let (mut sum, mut length) = (0u64, 1);
-    while length <= order
-        && let Some(row) = triangle.split_off(..length)
-    {
+    while let Some(row) = triangle.split_off(..length) {
         let dot = dot(row, x);
         let size = ((dot ^ dot >> 63) >> 24) as u32;
         (sum, length) = (sum.wrapping_add(product(size, size)), length + 1);

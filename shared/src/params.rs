@@ -144,11 +144,7 @@ impl<'a> Params<'a> {
     /// The order and the entries of each block of [`Self::whitening`].
     #[inline]
     pub fn triangles(&self) -> impl Iterator<Item = (usize, &'a [i32])> {
-        let mut rest = self.whitening;
-        core::iter::from_fn(move || {
-            let order = usize::from(*rest.split_off_first()? as u16);
-            Some((order, rest.split_off(..order * (order + 1) / 2)?))
-        })
+        crate::kernel::triangles(self.whitening)
     }
 
     /// Words of working memory that an [`crate::Encoder`] needs.

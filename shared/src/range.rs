@@ -35,6 +35,7 @@ fn interval(range: u32, above: &[u16], class: usize) -> (u32, u32) {
 
 /// The part of the writer's state that every symbol changes, and that can stay in registers.
 #[derive(Clone, Copy)]
+#[repr(C, packed(4))] // Without padding it is quicker to copy.
 pub(crate) struct Interval {
     /// Above its low word is a carry into the bytes held back.
     low: u64,

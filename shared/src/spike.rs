@@ -27,7 +27,8 @@ pub(crate) fn is_lost(
         // Mirrored at both ends.
         let beside = |one: usize, other: usize| {
             let near = if one < x.len() { one } else { other };
-            x.get(near).map_or(0, |&value| i32::from(value) - i32::from(here))
+            x.get(near)
+                .map_or(0, |&value| i32::from(value) - i32::from(here))
         };
         let (before, after) = (at.wrapping_sub(stride), at + stride);
         if !lost && (beside(before, after) + beside(after, before)).unsigned_abs() > height {

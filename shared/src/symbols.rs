@@ -94,7 +94,9 @@ pub(crate) fn write(coder: &mut Writer, params: &Params, words: &[i32]) {
             } else if let Some(table) = params.tables.get(usize::from(word as u8)) {
                 // A small symbol needs only a short copy of the code, unless registers are few.
                 match word >> 8 {
-                    symbol if !cfg!(kernels = "m0") && symbol.unsigned_abs() < 4 => _ = table.code(coder, symbol),
+                    symbol if !cfg!(kernels = "m0") && symbol.unsigned_abs() < 4 => {
+                        _ = table.code(coder, symbol)
+                    }
                     symbol => coder.aside(|coder| _ = table.code(coder, symbol)),
                 }
             }

@@ -16,6 +16,7 @@ pub(crate) struct Position {
 
 /// What is known of the samples in a window so far.
 #[derive(Default)]
+#[repr(C, packed(4))] // Aligned to 8 bytes, an encoder needs a second routine to zero it.
 pub(crate) struct Notes {
     /// Whether the window cannot go through the matrix.
     pub unusual: bool,
@@ -80,7 +81,9 @@ impl<'a> Window<'a> {
             _ => return,
         };
         if let Some(slots) = self.low.get_mut(next.row << shift..params.rows() << shift) {
-            let taken = take_pairs(samples, channels, slots, &mut self.notes.energy);
+            let mut energy = self.notes.energy;
+            let taken = take_pairs(samples, channels, slots, &mut energy);
+            self.notes.energy = energy;
             *samples = samples.get(taken..).unwrap_or_default();
             next.row += taken >> shift;
         }

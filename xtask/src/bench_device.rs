@@ -50,7 +50,6 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     };
     cores::check_profile()?;
     let models = models::load(&folder, sets)?;
-    if let Ok(to) = std::env::var("JOB_ONLY") { let m = &models[0]; return Ok(fs::write(to, Job::new(&m.words, runs(m, &m.params()?))?.source)?); } // SCRATCH
     let mut table = Table::default();
     println!("| figure | Cortex-M4 | Cortex-M0+ | goal, at most |\n|---|---|---|---|");
 

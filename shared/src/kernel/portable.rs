@@ -1,6 +1,6 @@
 //! The kernels in plain Rust.
 
-use super::{STRIP_COLUMNS, STRIP_ROWS, saturate, square};
+use super::{STRIP_COLUMNS, STRIP_ROWS, energy_by_blocks, energy_by_rows, saturate, square};
 use crate::params::Channel;
 
 /// [`take_pairs`] ignores samples beyond a multiple of this.
@@ -58,14 +58,15 @@ pub fn strip_products(
     }
 }
 
-/// The sum of the squares of a lower triangle's products with the start of `x`, each without its
-/// low 24 bits. A negative product is inverted, which is never more than negating it.
-pub fn triangle_energy(order: usize, triangle: &[i32], x: &[i32]) -> u64 {
-    super::energy_by_rows(order, triangle, x, wide_dot, unsigned_product)
+/// The sum of the squares of the products with `x` of [`crate::Params::whitening`], each without
+/// its low 24 bits. A negative product is inverted, which is never more than negating it.
+///
+/// `rows` is how many the blocks have in all, and only guides the choice of a kernel.
+pub fn whitened_energy(blocks: &[i32], _rows: usize, x: &[i32]) -> u64 {
+    energy_by_blocks(blocks, x, |triangle, x| {
+        energy_by_rows(triangle, x, wide_dot, unsigned_product)
+    })
 }
-
-/// The same, where a processor has another kernel for more than eight rows.
-pub use triangle_energy as large_triangle_energy;
 
 /// The dot product of two vectors of words, as far as the shorter goes.
 #[cfg_attr(target_os = "none", inline(never))]
@@ -93,7 +94,7 @@ pub fn quotient(dividend: u32, divisor: u32) -> u32 {
 }
 
 /// Whether any second difference, of values `stride` apart, is larger than `height`.
-#[inline]
+#[inline(never)]
 pub fn has_bend(x: &[i16], stride: usize, height: u32) -> bool {
     let here = x.get(stride..).unwrap_or_default();
     let after = here.get(stride..).unwrap_or_default();

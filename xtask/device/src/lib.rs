@@ -2,12 +2,17 @@
 #![no_std]
 
 use core::hint::black_box;
-use lenc_shared::{Settings, Sink};
 use cortex_m_rt::{ExceptionFrame, exception};
 use cortex_m_semihosting::debug;
+use lenc_shared::{Settings, Sink};
 
 /// What a firmware hands to its encoder.
-pub type Inputs = (&'static Settings, &'static mut [u32], &'static [i32], &'static mut Sink<'static>);
+pub type Inputs = (
+    &'static Settings,
+    &'static mut [u32],
+    &'static [i32],
+    &'static mut Sink<'static>,
+);
 
 /// Inputs of which the compiler knows nothing, for programs that are never run. All of `words`
 /// stays in the program, so that their size can be subtracted.

@@ -1,11 +1,14 @@
 //! What the guard measures: captured energy, and spikes.
 
 use super::unsigned_product;
+use crate::kernel::{energy_by_blocks, energy_by_rows};
 use core::arch::asm;
 
 #[inline]
-pub fn triangle_energy(order: usize, triangle: &[i32], x: &[i32]) -> u64 {
-    crate::kernel::energy_by_rows(order, triangle, x, wide_dot, unsigned_product)
+pub fn whitened_energy(blocks: &[i32], _rows: usize, x: &[i32]) -> u64 {
+    energy_by_blocks(blocks, x, |triangle, x| {
+        energy_by_rows(triangle, x, wide_dot, unsigned_product)
+    })
 }
 
 #[inline(never)]
@@ -15,7 +18,8 @@ pub fn wide_dot(a: &[i32], b: &[i32]) -> i64 {
         let count = left.min(LONGEST_DOT);
         left -= count;
         // SAFETY: both have `count` elements after the first `left`, and `count` is not zero.
-        dot = dot.wrapping_add(unsafe { short_dot(a.as_ptr().add(left), b.as_ptr().add(left), count) });
+        dot = dot
+            .wrapping_add(unsafe { short_dot(a.as_ptr().add(left), b.as_ptr().add(left), count) });
     }
     dot
 }
@@ -77,7 +81,7 @@ unsafe fn short_dot(a: *const i32, b: *const i32, count: usize) -> i64 {
 }
 
 /// Follows one line at a time, and expects each value where the two before it point.
-#[inline]
+#[inline(always)]
 pub fn has_bend(x: &[i16], stride: usize, height: u32) -> bool {
     let height = height.min(1 << 30);
     (0..stride).any(|line| {

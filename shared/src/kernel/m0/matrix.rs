@@ -28,7 +28,11 @@ fn unaligned_products(weights: &[u32], x: &[i16], sums: &mut [i32]) {
     for (row, sum) in sums.iter_mut().enumerate() {
         *sum = 0;
         for (column, &value) in x.iter().enumerate() {
-            let weight = weight(weights, row % STRIP_ROWS, row / STRIP_ROWS * x.len() + column);
+            let weight = weight(
+                weights,
+                row % STRIP_ROWS,
+                row / STRIP_ROWS * x.len() + column,
+            );
             *sum = sum.wrapping_add(i32::from(weight) * i32::from(value));
         }
     }

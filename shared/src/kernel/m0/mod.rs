@@ -34,7 +34,7 @@ mod matrix;
 
 pub use super::portable::{TAKEN_AT_ONCE, hidden_slot};
 pub use arithmetic::{quotient, unsigned_product, wide_product};
-pub use guard::{has_bend, triangle_energy, triangle_energy as large_triangle_energy, wide_dot};
+pub use guard::{has_bend, whitened_energy, wide_dot};
 pub use hidden::{add_weighted, rectified_dots};
 pub use intake::take_pairs;
 pub use matrix::strip_products;

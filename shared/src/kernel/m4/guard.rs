@@ -1,36 +1,32 @@
 //! What the guard measures: captured energy, and spikes.
 
-use crate::kernel::portable;
+use crate::kernel::{energy_by_blocks, portable};
 use core::arch::{asm, naked_asm};
 
+/// Either kernel takes any block, so firmware needs only the one that suits most of them.
 #[inline]
-pub fn triangle_energy(order: usize, triangle: &[i32], x: &[i32]) -> u64 {
-    match x.first_chunk() {
-        // SAFETY: the triangle has `order` rows, which is one of the orders that the kernel takes.
-        Some(x) if SMALL_ORDERS.contains(&order) && triangle.len() == order * (order + 1) / 2 => unsafe {
-            small_triangle(triangle.as_ptr(), x, order)
-        },
-        _ => portable::triangle_energy(order, triangle, x),
+pub fn whitened_energy(blocks: &[i32], rows: usize, x: &[i32]) -> u64 {
+    if blocks.len() <= 5 * rows {
+        let (blocks, x) = (blocks.as_ptr_range(), x.as_ptr_range());
+        // SAFETY: it checks each block against both ends.
+        return unsafe { small_blocks(blocks.start, blocks.end, x.start, x.end) };
     }
+    energy_by_blocks(blocks, x, |triangle, x| match x.len() {
+        0 => 0,
+        // SAFETY: the triangle has a row for each element of `x`, and at least one.
+        order => unsafe { triangle_rows(triangle.as_ptr_range().end, x.as_ptr(), order) },
+    })
 }
 
-#[inline]
-pub fn large_triangle_energy(order: usize, triangle: &[i32], x: &[i32]) -> u64 {
-    let fits = (1..=x.len().min(1 << 15)).contains(&order);
-    if !fits || triangle.len() != order * (order + 1) / 2 {
-        return 0;
-    }
-    // SAFETY: the triangle has `order` rows and at least one, and `x` is as long as the longest.
-    unsafe { triangle_rows(triangle.as_ptr_range().end, x.as_ptr(), order) }
-}
-
-/// The orders that [`small_triangle`] takes.
-const SMALL_ORDERS: core::ops::RangeInclusive<usize> = 5..=8;
-
-/// Holds `x` in r4 to r11. From the last row up, each product replaces the element that no
-/// remaining row needs.
+/// For a block of five to eight rows, holds `x` in r4 to r11. From the last row up, each product
+/// replaces the element that no remaining row needs. The arguments and the sum live on the stack.
 #[unsafe(naked)]
-unsafe extern "C" fn small_triangle(triangle: *const i32, x: &[i32; 8], order: usize) -> u64 {
+unsafe extern "C" fn small_blocks(
+    blocks: *const i32,
+    blocks_end: *const i32,
+    x: *const i32,
+    x_end: *const i32,
+) -> u64 {
     naked_asm!(
         // Up to three entries of a row, from a column on, times the elements named.
         ".macro entries row, column, first, a, b, c",
@@ -52,22 +48,77 @@ unsafe extern "C" fn small_triangle(triangle: *const i32, x: &[i32; 8], order: u
         r"eor \last, r1, lr, asr #31",
         ".endm",
         "push {{r4-r11, lr}}",
-        "ldm r1, {{r4-r11}}",
-        "cmp r2, #7",
-        "bhi 18f",
-        "mov r11, #0",
-        "beq 17f",
-        "mov r10, #0",
-        "cmp r2, #6",
-        "beq 16f",
-        "mov r9, #0",
-        "b 15f",
+        "movs r4, #0",
+        "movs r5, #0",
+        "push {{r0-r5}}",
+        "b 5f",
+        // Any other block, entry by entry. r3 ends the row's part of `x`, and r8 the block's.
+        "2:",
+        "ldrd r4, r5, [sp, #16]",
+        "mov r3, r2",
+        "3:",
+        "strd r4, r5, [sp, #16]",
+        "cmp r3, r8",
+        "beq 4f",
+        "adds r3, #4",
+        "mov r1, r2",
+        "movs r6, #0",
+        "movs r7, #0",
+        "7:",
+        "ldr r9, [r0], #4",
+        "ldr r10, [r1], #4",
+        "smlal r6, r7, r9, r10",
+        "cmp r1, r3",
+        "bne 7b",
+        "lsrs r6, #24",
+        "orr r6, r6, r7, lsl #8",
+        "eor r6, r6, r7, asr #31",
+        "umlal r4, r5, r6, r6",
+        "b 3b",
+        "6:",
+        "add sp, #16",
+        "pop {{r0, r1}}",
+        "pop {{r4-r11, pc}}",
+        "4:",
+        "ldm sp, {{r0-r3}}",
+        "5:",
+        "subs r1, r0",
+        "beq 6b",
+        "ldrh r4, [r0], #4",
+        "mla r5, r4, r4, r4",
+        "cmp r5, r1, lsr #1",
+        "bhs 6b",
+        "subs r3, r2",
+        "cmp r4, r3, lsr #2",
+        "bhi 6b",
+        "add r5, r0, r5, lsl #1",
+        "add r8, r2, r4, lsl #2",
+        "str r5, [sp]",
+        "str r8, [sp, #8]",
+        "cmp r3, #32",
+        "blo 2b",
+        "subs r3, r4, #5",
+        "cmp r3, #3",
+        "bhi 2b",
+        "ldm r2, {{r4-r11}}",
+        "bne 8f",
         "row 8, r11; row 7, r10; row 6, r9; row 5, r8; row 4, r7; row 3, r6; row 2, r5; row 1, r4",
-        "umull r0, r1, r4, r4",
-        ".irp product, r5, r6, r7, r8, r9, r10, r11",
+        "ldr r0, [sp, #16]",
+        "ldr r1, [sp, #20]",
+        ".irp product, r4, r5, r6, r7, r8, r9, r10, r11",
         r"umlal r0, r1, \product, \product",
         ".endr",
-        "pop {{r4-r11, pc}}",
+        "str r0, [sp, #16]",
+        "str r1, [sp, #20]",
+        "b 4b",
+        "8:",
+        "mov r11, #0",
+        "cmp r3, #1",
+        "bhi 17b",
+        "mov r10, #0",
+        "beq 16b",
+        "mov r9, #0",
+        "b 15b",
         ".purgem row; .purgem entries",
     )
 }
@@ -146,7 +197,7 @@ unsafe extern "C" fn triangle_rows(end: *const i32, x: *const i32, length: usize
 /// Second differences that [`calm_run`] rules out together.
 const BENDS: usize = 16;
 
-#[inline]
+#[inline(always)]
 pub fn has_bend(x: &[i16], stride: usize, height: u32) -> bool {
     let reach = stride.saturating_mul(2);
     let count = x.len().saturating_sub(reach);

@@ -10,7 +10,7 @@ mod matrix;
 mod symbols;
 
 pub use super::portable::{TAKEN_AT_ONCE, quotient, unsigned_product, wide_dot, wide_product};
-pub use guard::{has_bend, large_triangle_energy, triangle_energy};
+pub use guard::{has_bend, whitened_energy};
 pub use hidden::{add_weighted, hidden_slot, rectified_dots};
 pub use intake::take_pairs;
 pub use matrix::strip_products;

@@ -61,7 +61,7 @@ fn main() -> ! {
         ("take_pairs", take_pairs),
         ("strip_products", strip_products),
         ("has_bend", has_bend),
-        ("triangle_energy", triangle_energy),
+        ("whitened_energy", whitened_energy),
         ("arithmetic", arithmetic),
         ("rectified_dots", rectified_dots),
         ("add_weighted", add_weighted),
@@ -152,19 +152,24 @@ fn has_bend(inputs: &mut Inputs) -> bool {
     })
 }
 
-fn triangle_energy(inputs: &mut Inputs) -> bool {
-    let length = inputs.length(260);
-    let (entries, x): ([i32; 61], [i32; 260]) = (inputs.array(32, |v| v), inputs.array(32, |v| v));
-    let mut triangle = [0; 260 * 261 / 2];
-    let triangle = &mut triangle[..length * (length + 1) / 2];
-    for (slot, &entry) in triangle.iter_mut().zip(entries.iter().cycle()) {
-        *slot = entry;
+/// Up to three blocks, with or without room after `x`, by the kernel for few rows and that for many.
+fn whitened_energy(inputs: &mut Inputs) -> bool {
+    let (entries, x): ([i32; 61], [i32; 409]) = (inputs.array(32, |v| v), inputs.array(32, |v| v));
+    let (mut blocks, mut length, mut rows) = ([0; 3 * (1 + 130 * 131 / 2)], 0, 0);
+    for _ in 0..inputs.random.usize(..=3) {
+        let order = inputs.length(130);
+        let block = &mut blocks[length..][..1 + order * (order + 1) / 2];
+        for (slot, &entry) in block.iter_mut().zip(entries.iter().cycle()) {
+            *slot = entry;
+        }
+        (block[0], length, rows) = (order as i32, length + block.len(), rows + order);
     }
-    let x = &x[..inputs.random.usize(length..=260.min(length + 9))];
-    let expected = portable::triangle_energy(length, triangle, x);
-    native::triangle_energy(length, triangle, x) == expected
-        && native::large_triangle_energy(length, triangle, x) == expected
-        && native::wide_dot(triangle, x) == portable::wide_dot(triangle, x)
+    let (blocks, x) = (&blocks[..length], &x[..rows + inputs.random.usize(..9)]);
+    let expected = portable::whitened_energy(blocks, rows, x);
+    [0, length]
+        .iter()
+        .all(|&rows| native::whitened_energy(blocks, rows, x) == expected)
+        && native::wide_dot(blocks, x) == portable::wide_dot(blocks, x)
 }
 
 fn arithmetic(inputs: &mut Inputs) -> bool {
@@ -260,11 +265,12 @@ fn unfit_lengths(inputs: &mut Inputs) -> bool {
         let (vectors, mut hidden) = (fill(a), fill(b).map(i16::from));
         let dots = native::rectified_dots(&vectors[..a], &hidden[..b]);
         native::add_weighted(&mut hidden[..b], &vectors[..a], 1, 1);
-        let (triangle, x) = (
+        let (mut blocks, x) = (
             fill(a).map(|v| i32::from(v) << 20),
             fill(b / 3).map(i32::from),
         );
-        let energy = [native::triangle_energy, native::large_triangle_energy].map(|kernel| kernel(c / 3, &triangle[..a], &x[..b / 3]));
+        blocks[0] = c as i32 / 3;
+        let energy = [0, a].map(|rows| native::whitened_energy(&blocks[..a], rows, &x[..b / 3]));
         let (weights, x) = (
             fill(8 * a).map(|v| v as u32),
             fill(8 * (b / 4)).map(i16::from),
