@@ -85,7 +85,7 @@ pub static BOARDS: [Board; 6] = [
         flash_bytes: 256 * KIB,
         ram_bytes: 16 * KIB,
         code_bytes: 40 * KIB,
-        reserved_ram_bytes: 2 * KIB + 512,
+        reserved_ram_bytes: 2 * KIB + 768,
         megahertz: 16,
         adc_inputs: 3,
         family: Some("nrf"),
