@@ -25,7 +25,7 @@ fn wait_for_text(scratch: &Scratch, name: &str, end: &str) {
 #[test]
 fn firmware_rows_keep_their_place_around_drops_and_damage() {
     let scratch = Scratch::new();
-    let board = board(&format!(
+    let board = board(format!(
         "23,9\n7,8\n{FIRMWARE}# dropped 2\n5,6\n7,\u{1}8\n9,10\n11,12\n"
     ));
     let result = summary(start(&scratch, board.name(), "-o out.csv --rows 8"));
@@ -85,7 +85,7 @@ fn a_kill_loses_nothing_and_the_next_run_overwrites_nothing() {
 
 #[test]
 fn unplugging_leaves_a_marked_gap_and_ctrl_c_finishes_the_file() {
-    let (scratch, first) = (Scratch::new(), board(&format!("{FIRMWARE}5,")));
+    let (scratch, first) = (Scratch::new(), board(format!("{FIRMWARE}5,")));
     symlink(first.name(), scratch.path("port")).unwrap();
     let mut child = start(&scratch, "port", "-o out.wav");
     wait_for_text(&scratch, "out.wav.partial.csv", "3,4\n");

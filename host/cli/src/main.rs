@@ -1,6 +1,7 @@
 //! Learned compression for sensor data on microcontrollers.
 
 mod commands;
+mod decode_args;
 mod firmware_args;
 mod interrupt;
 mod model_summary;

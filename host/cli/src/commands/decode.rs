@@ -5,12 +5,12 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use lenc_codec::{Backend, Model, StreamDecoder};
-use lenc_recording::{Layout, Writer, is_standard_stream};
+use lenc_codec::Model;
+use lenc_recording::{Writer, is_standard_stream};
 
+use crate::decode_args::DecodeArgs;
 use crate::output::Output;
 use crate::paths::refuse_overwriting_inputs;
-use crate::read_args::positive_number;
 use crate::stream_summary::StreamSummary;
 
 /// Reconstruct the recording from a stream; lost samples are NaN, in place
@@ -27,15 +27,8 @@ pub struct Args {
     /// The .csv, .npy or .wav file to write; - is CSV on standard output
     #[arg(short, long, value_name = "DATA")]
     output: PathBuf,
-    /// Start at the first row that arrived, without NaN back to the device's start
-    #[arg(long)]
-    skip_lead: bool,
-    /// Rows per second; wins over the model's rate
-    #[arg(long, value_name = "HZ", value_parser = positive_number)]
-    rate: Option<f64>,
-    /// Where the network runs: flex, ndarray or wgpu
-    #[arg(long, default_value = "flex")]
-    backend: Backend,
+    #[command(flatten)]
+    decoding: DecodeArgs,
 }
 
 pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
@@ -55,15 +48,9 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         name()
     );
 
-    let layout = Layout {
-        rate: args.rate.or(model.layout().rate),
-        ..model.layout().clone()
-    };
+    let layout = args.decoding.layout(&model);
     let mut writer = Writer::create(&args.output, &layout, model.precision())?;
-    let mut decoder = StreamDecoder::with_backend(&model, args.backend)?;
-    if args.skip_lead {
-        decoder.skip_lead();
-    }
+    let mut decoder = args.decoding.decoder(&model)?;
     let progress = output.progress("rows", None);
     let mut write = |rows: &[f64]| {
         progress.set_position(writer.rows());

@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, default_value = "10", value_parser = clap::value_parser!(u32).range(1..=600))]
     minutes: u32,
     /// Scales the time spent on training; 1 is what `lenc train` spends
-    #[arg(long, default_value = "0.15", value_parser = positive_number)]
+    #[arg(long, default_value = "0.6", value_parser = positive_number)]
     effort: f64,
     /// The folder to leave the recordings, the model and the stream in
     #[arg(long, value_name = "DIR")]
@@ -191,34 +191,31 @@ fn transmit(
 
 type Device = std::thread::JoinHandle<Result<(), lenc_boards::Error>>;
 
-#[cfg(unix)]
+/// Starts the device behind a pseudo-terminal or, where there are none, a pipe.
 fn connect(
     firmware: &Firmware,
     board: Option<&'static Board>,
     counts: Vec<i32>,
     capture: Capture,
 ) -> anyhow::Result<(Link, Device)> {
-    let (port, device) = lenc_boards::emulate_on_terminal(firmware, board, counts)?;
-    Ok((
-        Link::open(&port, lenc_link::DEFAULT_BAUD, Some(capture))?,
-        device,
-    ))
-}
+    #[cfg(unix)]
+    {
+        let (port, device) = lenc_boards::emulate_on_terminal(firmware, board, counts)?;
+        Ok((
+            Link::open(&port, lenc_link::DEFAULT_BAUD, Some(capture))?,
+            device,
+        ))
+    }
 
-/// Without pseudo-terminals, a pipe stands in for the port.
-#[cfg(not(unix))]
-fn connect(
-    firmware: &Firmware,
-    board: Option<&'static Board>,
-    counts: Vec<i32>,
-    capture: Capture,
-) -> anyhow::Result<(Link, Device)> {
-    let ((reader, mut writer), firmware) = (std::io::pipe()?, firmware.clone());
-    let play = move || lenc_boards::emulate(&firmware, board, &counts, &mut writer);
-    Ok((
-        Link::from_reader(reader, Some(capture)),
-        std::thread::spawn(play),
-    ))
+    #[cfg(not(unix))]
+    {
+        let ((reader, mut writer), firmware) = (std::io::pipe()?, firmware.clone());
+        let play = move || lenc_boards::emulate(&firmware, board, &counts, &mut writer);
+        Ok((
+            Link::from_reader(reader, Some(capture)),
+            std::thread::spawn(play),
+        ))
+    }
 }
 
 impl fmt::Display for Shown {

@@ -152,8 +152,8 @@ fn add_device_cost(page: &mut Page, subject: &Subject) {
         .facts(&[
             ("Flash", kibibytes(cost.flash_bytes)),
             ("RAM", kibibytes(cost.ram_bytes)),
-            ("Cycles a sample, Cortex-M4", format!("{:.0}", cost.m4_cycles_per_sample)),
-            ("Cycles a sample, Cortex-M0+", format!("{:.0}", cost.m0_cycles_per_sample)),
+            ("M4 cycles a sample", format!("{:.0}", cost.m4_cycles_per_sample)),
+            ("M0+ cycles a sample", format!("{:.0}", cost.m0_cycles_per_sample)),
             ("Latency", latency),
         ])
         .paragraph("These are modelled for data like the training data, without the board's own program and queues.");

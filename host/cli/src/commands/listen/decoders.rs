@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use anyhow::{anyhow, bail};
 use lenc_codec::{Census, Model, Report, Sender, StreamDecoder};
 
-use super::Plan;
+use crate::decode_args::DecodeArgs;
 
 /// Bytes kept, while no model fits, to tell whose stream they are.
 const UNCLAIMED_BYTES: usize = 1 << 14;
@@ -24,14 +24,8 @@ pub struct Decoders<'m> {
 }
 
 impl<'m> Decoders<'m> {
-    pub fn new(models: &'m [Model], plan: &Plan) -> anyhow::Result<Self> {
-        let start = |model| {
-            let mut decoder = StreamDecoder::with_backend(model, plan.backend)?;
-            if plan.skip_lead {
-                decoder.skip_lead();
-            }
-            Ok((model, decoder))
-        };
+    pub fn new(models: &'m [Model], decoding: DecodeArgs) -> anyhow::Result<Self> {
+        let start = |model| Ok((model, decoding.decoder(model)?));
         Ok(Self {
             candidates: models.iter().map(start).collect::<anyhow::Result<_>>()?,
             unclaimed: Vec::new(),
@@ -50,7 +44,7 @@ impl<'m> Decoders<'m> {
 
     pub fn push(&mut self, bytes: &[u8], out: &mut Out<'_, 'm>) {
         let fitting = self.candidates.iter_mut().position(|(model, decoder)| {
-            let Ok(()) = decoder.push(bytes, &mut infallible(*model, out));
+            let Ok(()) = decoder.push(bytes, &mut infallible(model, out));
             decoder.report().packets > 0
         });
         if let Some(index) = fitting {
@@ -67,7 +61,7 @@ impl<'m> Decoders<'m> {
 
     pub fn settle(&mut self, out: &mut Out<'_, 'm>) {
         let (model, decoder) = &mut self.candidates[0];
-        let Ok(()) = decoder.settle(&mut infallible(*model, out));
+        let Ok(()) = decoder.settle(&mut infallible(model, out));
     }
 
     /// Whether the stream has shown itself to be of none of the models.

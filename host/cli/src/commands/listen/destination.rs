@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use anyhow::ensure;
-use lenc_codec::{Layout, Model};
+use lenc_codec::Model;
 use lenc_recording::{Writer, is_standard_stream};
 
 use super::Plan;
@@ -39,10 +39,7 @@ pub fn refuse_existing(path: &Path) -> anyhow::Result<()> {
 }
 
 fn start(model: &Model, plan: &Plan) -> anyhow::Result<Writer> {
-    let layout = Layout {
-        rate: plan.rate_of(model),
-        ..model.layout().clone()
-    };
+    let layout = plan.decoding.layout(model);
     Ok(Writer::create(plan.output, &layout, model.precision())?)
 }
 

@@ -10,11 +10,12 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
-use lenc_codec::{Backend, Model};
+use lenc_codec::Model;
 use lenc_link::{Capture, Link};
 use lenc_recording::is_standard_stream;
 
 pub use self::session::{Plan, listen};
+use crate::decode_args::DecodeArgs;
 use crate::interrupt;
 use crate::output::Output;
 use crate::port_args::PortArgs;
@@ -48,15 +49,8 @@ pub struct Args {
     /// Stop after this many rows, counted from the first that arrives
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
     rows: Option<u64>,
-    /// Start at the first row that arrives, without NaN back to the device's start
-    #[arg(long)]
-    skip_lead: bool,
-    /// Rows per second; wins over the model's rate
-    #[arg(long, value_name = "HZ", value_parser = positive_number)]
-    rate: Option<f64>,
-    /// Where the network runs: flex, ndarray or wgpu
-    #[arg(long, default_value = "flex")]
-    backend: Backend,
+    #[command(flatten)]
+    decoding: DecodeArgs,
 }
 
 pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
@@ -72,9 +66,7 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         view: args.view && can_draw,
         seconds: args.seconds,
         rows: args.rows,
-        skip_lead: args.skip_lead,
-        rate: args.rate,
-        backend: args.backend,
+        decoding: args.decoding,
     };
     destination::check(&models, &plan)?;
     let port = args.port.name()?;

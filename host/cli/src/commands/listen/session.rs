@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use indicatif::ProgressBar;
-use lenc_codec::{Backend, EncoderId, Model};
+use lenc_codec::{EncoderId, Model};
 use lenc_link::{Capture, Event, Link};
 use serde::Serialize;
 
 use super::decoders::{Decoders, Out, no_packets};
 use super::destination::Destination;
 use super::view::View;
+use crate::decode_args::DecodeArgs;
 use crate::interrupt;
 use crate::output::Output;
 use crate::stream_summary::StreamSummary;
@@ -33,9 +34,7 @@ pub struct Plan<'a> {
     pub view: bool,
     pub seconds: Option<f64>,
     pub rows: Option<u64>,
-    pub skip_lead: bool,
-    pub rate: Option<f64>,
-    pub backend: Backend,
+    pub decoding: DecodeArgs,
 }
 
 impl<'a> Plan<'a> {
@@ -46,14 +45,8 @@ impl<'a> Plan<'a> {
             view: false,
             seconds: None,
             rows: None,
-            skip_lead: false,
-            rate: None,
-            backend: Backend::default(),
+            decoding: DecodeArgs::default(),
         }
-    }
-
-    pub(super) fn rate_of(&self, model: &Model) -> Option<f64> {
-        self.rate.or(model.layout().rate)
     }
 }
 
@@ -74,7 +67,7 @@ pub fn listen(
     plan: &Plan,
     output: &Output,
 ) -> anyhow::Result<Heard> {
-    let latency = |model: &Model| Some(model.latency_rows() / plan.rate_of(model)?);
+    let latency = |model: &Model| Some(model.latency_rows() / plan.decoding.rate(model)?);
     let usual = models
         .iter()
         .filter_map(latency)
@@ -82,9 +75,9 @@ pub fn listen(
     let usual = Duration::try_from_secs_f64(usual.fold(LEAST_SILENCE_SECONDS, f64::max));
     link.expect_silence_up_to(usual.unwrap_or(Duration::MAX));
     let mut session = Session {
-        decoders: Decoders::new(models, plan)?,
+        decoders: Decoders::new(models, plan.decoding)?,
         destination: Destination::new(plan),
-        view: plan.view.then(|| View::open(plan.rate)).transpose()?,
+        view: plan.view.then(|| View::open(plan.decoding)).transpose()?,
         progress: match plan.view {
             true => ProgressBar::hidden(),
             false => output.progress("rows", None),
@@ -134,7 +127,7 @@ pub fn listen(
         capture: name,
         summary: StreamSummary {
             report,
-            rate: plan.rate_of(model),
+            rate: plan.decoding.rate(model),
         },
     })
 }

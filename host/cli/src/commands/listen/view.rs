@@ -12,6 +12,7 @@ use ratatui::widgets::{Axis, Block, Chart, Dataset, GraphType, Paragraph, Wrap};
 use ratatui::{DefaultTerminal, symbols};
 
 use super::heat_map::HeatMap;
+use crate::decode_args::DecodeArgs;
 use crate::page::readable;
 use crate::row_shape::{RowShape, value_range};
 
@@ -35,7 +36,7 @@ pub struct View {
 
 #[derive(Default)]
 struct Scene {
-    given_rate: Option<f64>,
+    decoding: DecodeArgs,
     /// The newest rows.
     values: VecDeque<f64>,
     /// When the count of bytes was seen to have grown, and to what.
@@ -46,12 +47,12 @@ struct Scene {
 }
 
 impl View {
-    pub fn open(given_rate: Option<f64>) -> io::Result<Self> {
+    pub fn open(decoding: DecodeArgs) -> io::Result<Self> {
         Ok(Self {
             terminal: ratatui::try_init()?,
             drawn: Instant::now(),
             scene: Scene {
-                given_rate,
+                decoding,
                 ..Scene::default()
             },
         })
@@ -108,14 +109,10 @@ fn wants_to_quit() -> io::Result<bool> {
 }
 
 impl Scene {
-    fn rate(&self, model: &Model) -> Option<f64> {
-        self.given_rate.or(model.layout().rate)
-    }
-
     fn rows_shown(&self, model: &Model) -> usize {
         let [least, usual, most] = CHART_ROWS;
         match RowShape::of(model) {
-            RowShape::Series => (self.rate(model)).map_or(usual, |rate| {
+            RowShape::Series => (self.decoding.rate(model)).map_or(usual, |rate| {
                 ((CHART_SECONDS * rate) as usize).clamp(least, most)
             }),
             RowShape::Line => WATERFALL_ROWS,
@@ -177,7 +174,7 @@ impl Scene {
             return format!("waiting for a packet; {} bytes so far", report.bytes).into();
         };
         let mut title = format!("encoder {}   {} rows", model.id(), report.rows);
-        if let Some(rate) = self.rate(model) {
+        if let Some(rate) = self.decoding.rate(model) {
             title += &format!(", {:.0} s", report.rows as f64 / rate);
         }
         let rate = self
@@ -211,7 +208,7 @@ impl Scene {
         let shown = channels.min(usize::from(area.height / CHART_LINES).max(1));
         let areas = Layout::vertical(vec![Constraint::Fill(1); shown]).split(area);
         let (span, rows) = (self.rows_shown(model), self.values.len() / channels);
-        let length = match self.rate(model) {
+        let length = match self.decoding.rate(model) {
             Some(rate) => format!(" last {} s ", readable(span as f64 / rate)),
             None => format!(" last {span} rows "),
         };
