@@ -9,7 +9,7 @@ use crate::network::{Network, Shape};
 /// Multiplications in forward passes.
 const MOST_WORK: f64 = 2.8e12;
 /// Passes over the data.
-const MOST_EPOCHS: f64 = 500.0;
+const MOST_EPOCHS: f64 = 380.0;
 const MOST_STEPS: f64 = 20_000.0;
 
 const RATE: f32 = 3e-3;

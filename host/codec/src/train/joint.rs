@@ -11,7 +11,7 @@ use super::corpus::{Sample, Signal};
 use super::design::{Design, Room};
 use super::front::Front;
 use super::integer::IntegerMatrix;
-use super::options::{Phase, debug};
+use super::options::Phase;
 use super::projection::{Projected, Projection};
 use super::tables::{self, STEPS_PER_BIT};
 use super::variation::Variation;
@@ -137,10 +137,6 @@ impl Joint {
         };
         joint.start_synthesis(&deviations, step);
         joint.choose_taps(signal);
-        debug!(
-            "joint: {latents} latents, hidden {}, {} steps",
-            design.hidden, joint.steps
-        );
         Some(joint)
     }
 
@@ -184,11 +180,7 @@ impl Joint {
 
     fn choose_taps(&mut self, signal: &Signal) {
         let sample = self.sample(signal, 4096);
-        let latents = values(
-            self.projection
-                .forward(self.centred(&sample), &self.network.device)
-                .latents,
-        );
+        let latents = values(self.projection.forward(self.centred(&sample)).latents);
         let width = self.projection.latents();
         let columns = Columns::of(
             &latents
@@ -218,6 +210,9 @@ impl Joint {
             if PRUNINGS.into_iter().any(at) {
                 self.prune();
             }
+            if at(FREEZE) {
+                self.projection.freeze(&self.network.device);
+            }
             if at(PRUNINGS[0]) {
                 self.choose_taps(signal);
             }
@@ -233,9 +228,7 @@ impl Joint {
 
     /// Quantises a sample. Gives its latents, what the context made of them, and the network's input.
     fn code(&self, sample: &Sample) -> (Projected, Coded, lenc_nets::Tensor<2>) {
-        let exact = self
-            .projection
-            .forward(self.centred(sample), &self.network.device);
+        let exact = self.projection.forward(self.centred(sample));
         let latents: Vec<f32> = values(exact.latents.clone())
             .iter()
             .map(|latent| latent / self.coarseness)
@@ -264,15 +257,6 @@ impl Joint {
         if trial.plain_share > MOST_PLAIN_SHARE {
             self.linear_error = (0.9 * self.linear_error).max(1.25);
         }
-        debug!(
-            "  {} goal {:.3} c {:.2} L {} caution {:.3} lin {:.2}",
-            self.step,
-            self.goal,
-            self.coarseness,
-            self.projection.latents(),
-            self.caution,
-            self.linear_error
-        );
     }
 
     fn train_step(&mut self, signal: &Signal) {
@@ -291,7 +275,7 @@ impl Joint {
         let mut gradients = loss.backward();
         descent::learn(&mut self.network, &mut gradients, share);
 
-        if (self.step as f32) >= FREEZE * self.steps as f32 {
+        if self.step >= (FREEZE * self.steps as f32) as usize {
             // The exposure is no longer measured, so it can only keep the step from growing.
             self.exposure = if self.exposure > 0.95 { 1.0 } else { 0.0 };
         } else {

@@ -6,7 +6,7 @@ use rand::rngs::StdRng;
 
 use super::design::Room;
 use super::joint::Joint;
-use super::options::{Phase, debug};
+use super::options::Phase;
 use super::search::Tried;
 use super::tables;
 use super::workshop::{Candidate, Trial, Workshop};
@@ -62,16 +62,6 @@ impl Workshop<'_> {
             // The tables of all but the last need only be roughly right.
             let values = self.values(FITTING_VALUES) / if to < 1.0 { 8 } else { 1 };
             outcome = self.try_learned(&joint, values, rng)?;
-            debug!(
-                "LEARNED {:?}",
-                outcome.as_ref().map(|(c, t)| (
-                    t.bits,
-                    t.error().sqrt(),
-                    t.plain_share,
-                    rival.gain(t, self.front.unit_error),
-                    c.draft.latents.len()
-                ))
-            );
             let needed = if to < 0.5 {
                 promising
             } else {

@@ -44,7 +44,7 @@ use crate::network::Network;
 use crate::{Error, Model, TrainingRecord};
 use corpus::{Corpus, Signal};
 use front::Survey;
-use options::{Phase, debug};
+use options::Phase;
 use workshop::{Trial, Workshop, try_model};
 
 /// A learned matrix with this gain over the best classical one need not face that one with a network.
@@ -64,7 +64,6 @@ pub fn train(
         &mut StdRng::seed_from_u64(options.seed),
     );
     phase.report(0, 1, "trying classical transforms");
-    let began = std::time::Instant::now();
 
     let survey = Survey::new(&corpus, options.frames || corpus.layout.shape.len() > 1);
     let front = survey.front(&survey.rmse(&options.target)?, &[], options)?;
@@ -84,25 +83,18 @@ pub fn train(
     } else if workshop.front.rmse.len() > 1 {
         (workshop, classical) = workshop.balance(&survey, classical, rng)?;
     }
-    debug!(
-        "classical {} after {:?}",
-        classical.candidate.name,
-        began.elapsed()
-    );
 
     let learned = if learning {
         workshop.learn(&classical, false, &device, rng, phase.part(0.1, 0.98))?
     } else {
         None
     };
-    debug!("learning over after {:?}", began.elapsed());
     let gain = |trial: &Trial| classical.gain(trial, workshop.front.unit_error);
     let (learned_matrix, (mut candidate, unseen)) = match learned {
         Some(learned) if gain(&learned.1) > CLEAR_GAIN => (true, learned),
         _ => {
             let (refined, trial) =
                 workshop.refine(&classical, &device, rng, phase.part(0.2, 0.9))?;
-            debug!("REFINED gain {:.3}", gain(&trial));
             match learned {
                 Some(learned) if gain(&learned.1) > 1.03 * gain(&trial) => (true, learned),
                 _ => {
@@ -136,13 +128,6 @@ pub fn train(
             .sqrt(),
         gain_over_classical: gain(&unseen),
     };
-    debug!(
-        "FINAL {:?} val bits {:.4} plain {:.4} after {:?}",
-        model.description.training,
-        unseen.bits,
-        unseen.plain_share,
-        began.elapsed()
-    );
     Ok(model)
 }
 

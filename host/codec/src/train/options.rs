@@ -92,6 +92,3 @@ impl<'a> Phase<'a> {
         (self.progress)(self.part(share, 1.0).from, doing);
     }
 }
-
-macro_rules! debug { ($($t:tt)*) => { if std::env::var("DEBUG").is_ok() { eprintln!($($t)*) } } }
-pub(crate) use debug;

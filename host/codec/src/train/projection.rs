@@ -101,7 +101,8 @@ impl Projection {
     }
 
     /// The latents, in steps, of windows from which the mean has been subtracted.
-    pub fn forward(&self, centred: Vec<f32>, device: &Device) -> Projected {
+    pub fn forward(&self, centred: Vec<f32>) -> Projected {
+        let device = self.mixing.tensors()[0].device();
         let energies: Vec<f32> = centred
             .chunks_exact(self.mean.len())
             .map(|window| dot(window, window))
@@ -211,6 +212,14 @@ impl Projection {
             self.mixing.spec().inputs,
             self.latents(),
         )
+    }
+
+    /// Ends its learning. Autodiff would keep the graph of every batch that is not differentiated.
+    pub fn freeze(&mut self, device: &Device) {
+        self.keep(
+            &(0..self.latents()).collect::<Vec<_>>(),
+            &device.clone().without_autodiff(),
+        );
     }
 
     pub fn keep(&mut self, kept: &[usize], device: &Device) {

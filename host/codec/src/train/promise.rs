@@ -9,7 +9,6 @@ use rand::rngs::StdRng;
 
 use super::corpus::Signal;
 use super::integer::IntegerMatrix;
-use super::options::debug;
 use super::trace::{Keys, Products, Trace};
 use crate::Model;
 use crate::decode::Networks;
@@ -97,7 +96,7 @@ pub(super) fn fit_hold(model: &Model, signal: &Signal, rng: &mut StdRng) -> Hold
         Keys::Restarts,
     )
     .decoded(&params);
-    let (mut agreement, mut energy, mut linear_error, mut count) = (0.0, 1e-9, 0.0, 0);
+    let (mut agreement, mut energy, mut count) = (0.0, 1e-9, 0);
     for (latents, windows) in latents
         .chunks_exact(sample.run * width)
         .zip(sample.values.chunks_exact(sample.run * size))
@@ -136,17 +135,12 @@ pub(super) fn fit_hold(model: &Model, signal: &Signal, rng: &mut StdRng) -> Hold
             .collect();
         agreement += f64::from(dot(&correction, &missing));
         energy += f64::from(dot(&correction, &correction));
-        linear_error += f64::from(dot(&missing, &missing));
+
         count += windows.len();
     }
     let trust = (agreement / energy).clamp(0.0, 1.0) as f32;
     let usual = trust * (energy / count as f64).sqrt() as f32;
     let unit_error = model.description.unit_error;
-    debug!(
-        "  hold trust {trust:.2} usual {:.2} linear {:.2}",
-        usual / unit_error,
-        (linear_error / count as f64).sqrt() as f32 / unit_error
-    );
     Hold {
         trust,
         window: room,

@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 
 use super::corpus::{Sample, Signal};
 use super::descent;
-use super::options::{Phase, debug};
+use super::options::Phase;
 use super::trace::{Keys, Products, Trace};
 use super::variation::Variation;
 use crate::Model;
@@ -108,7 +108,6 @@ impl Refinement<'_> {
                     continue;
                 }
                 let now = error(&network);
-                debug!("  refine {step}/{steps} {:.4}", now / start);
                 if now < least {
                     (best, least) = (Some(network.to_stored()), now);
                 }

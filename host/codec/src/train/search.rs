@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::classical::Classical;
 use super::corpus::Signal;
-use super::options::{Phase, debug};
+use super::options::Phase;
 use super::refine::Refinement;
 use super::shapes;
 use super::starts::{self, Start};
@@ -110,18 +110,6 @@ impl Workshop<'_> {
             bits,
         );
         let trial = self.relax_spikes(&mut candidate)?;
-        debug!(
-            "{:40} bits {:.4} error {:.3} plain {:.3} step {:.2} spikes {} restart {:.3} taps {} neigh {}",
-            candidate.name,
-            trial.bits,
-            trial.error().sqrt(),
-            trial.plain_share,
-            classical.step / f64::from(self.front.unit_error),
-            candidate.limits.spikes,
-            classical.restart_share,
-            candidate.draft.taps.len(),
-            candidate.draft.neighbours.len()
-        );
         Ok(Some(Tried {
             classical,
             candidate,
@@ -261,7 +249,6 @@ impl Workshop<'_> {
             .error()
             * (chosen.classical.step / f64::from(unit_error)).powi(2);
         let error = (latent / (linear * refined).max(1e-9)).clamp(0.5, 2.0);
-        debug!("refined {refined:.3} latent {latent:.3} linear {linear:.3}");
 
         let Some(Tried { mut candidate, .. }) = self.fit(
             chosen.classical,
