@@ -134,7 +134,7 @@ impl<'a, S: Source> Encoder<'a, S> {
 
     /// Takes any number of samples, channel after channel within each row.
     pub fn push(&mut self, mut samples: &[i32], sink: &mut Sink) {
-        loop {
+        while !samples.is_empty() {
             let (params, mut next) = (self.source.params(), self.next);
             let Some((mut window, ..)) = divide(params, self.memory, &mut self.notes) else {
                 return;

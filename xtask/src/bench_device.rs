@@ -154,7 +154,7 @@ fn runs(model: &Model, params: &Params) -> Vec<Run> {
             (channels, first(32)),
         ]
     } else {
-        let windows = (16_384 / values).max(8);
+        let windows = (8192 / values).max(4);
         let hostile = wild(BLOCK.next_multiple_of(channels));
         vec![(BLOCK, first(windows)), (BLOCK, hostile)]
     };
