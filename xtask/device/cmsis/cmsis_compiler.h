@@ -7,8 +7,7 @@
 #define __STATIC_FORCEINLINE static inline __attribute__((always_inline))
 #define __ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define __WEAK __attribute__((weak))
-#define __CLZ __clz
-#define __ROR __ror
+#define __CLZ __builtin_clz
 
 #ifdef __ARM_FEATURE_DSP
 #define __SSAT __ssat
