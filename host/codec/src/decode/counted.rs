@@ -86,7 +86,7 @@ impl Counted {
             [] if edge != Edge::Chunk => return Some(trusted),
             rest => lead(rest.first_chunk()?),
         };
-        let Some((_, next)) = next else {
+        let Some((next_length, next)) = next else {
             return Some(false);
         };
         // Junk that passes for another encoder's packet must not swallow the wanted ones.
@@ -97,7 +97,17 @@ impl Counted {
                 let mut leads = bytes[1..length].array_windows().filter_map(lead);
                 leads.any(|(_, inner)| inner == wanted)
             });
-        let believed = !swallows && (next == id || (trusted && known(next)));
+        let follows = next == id || (trusted && known(next));
+        // Another encoder can also show itself by two packets in a row.
+        let repeats = match bytes
+            .get(length + next_length..)
+            .and_then(<[_]>::first_chunk)
+        {
+            Some(third) => lead(third).is_some_and(|(_, third)| third == next),
+            None if trusted && !follows && edge == Edge::Chunk => return None,
+            None => false,
+        };
+        let believed = !swallows && (follows || (trusted && repeats));
         if (believed || trusted) && !known(next) {
             self.others.truncate(REMEMBERED_ENCODERS - 1);
             self.others.push_front(next);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lenc_codec::{Census, Deframer, Error, Frame, Link, Model, StreamDecoder};
-use lenc_shared::packet::{MAX_PACKET_BYTES, Place};
+use lenc_shared::packet::{MAX_PACKET_BYTES, Packet, Place};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -111,7 +111,7 @@ fn a_lost_packet_costs_its_segment_and_at_most_sixteen_windows() {
             let packets = model.packets(&values).unwrap();
             let starts = packets.iter().map(|wire| {
                 let (link, mut wire) = (model.params().link(), wire.clone());
-                match lenc_shared::packet::Packet::from_wire(link, &mut wire)?.place {
+                match Packet::from_wire(link, &mut wire)?.place {
                     Place::Start { window, .. } => Some(window as usize),
                     Place::Continuation { .. } => None,
                 }
@@ -244,5 +244,29 @@ fn a_census_counts_every_packet_on_either_link() {
             );
             assert_eq!(sender.packets, count as u64);
         }
+    }
+}
+
+#[test]
+fn another_encoder_on_the_same_link_costs_no_packet() {
+    for kind in [Kind::ClassicalSeries, Kind::PacketLink] {
+        let model = kind.with_packets_of(51);
+        let (link, values) = (model.params().link(), kind.windows(&model, 100, 0));
+        let mut packets = model.packets(&values).unwrap();
+        let theirs = Packet {
+            encoder: model.id().0 ^ 1,
+            place: Place::Start { boot: 0, window: 0 },
+            payload: &[1, 2, 3],
+        };
+        let theirs = theirs
+            .to_wire(link, &mut [0; MAX_PACKET_BYTES])
+            .unwrap()
+            .to_vec();
+        for index in [6, 5, 3, 3] {
+            packets.insert(index, theirs.clone());
+        }
+        let (decoded, report) = decode(&model, &packets);
+        assert_whole(&model, &values, &decoded);
+        assert_eq!((report.foreign_packets, report.damaged_frames), (4, 0));
     }
 }
