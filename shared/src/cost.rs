@@ -53,7 +53,7 @@ impl Cost {
     }
 }
 
-/// Firmware holds only the code that its model uses. A byte budget adds about 1 KiB.
+/// Firmware holds only the code that its model uses. A byte budget adds some more.
 fn code_bytes(params: &Params) -> u32 {
     let parts = [
         (true, 5000),
