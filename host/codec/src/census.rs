@@ -81,8 +81,7 @@ impl Census {
         [Link::Bytes, Link::Packet].into_iter().find_map(|link| {
             let mut census = Self::new(link);
             census.push(start);
-            let contents = census.finish();
-            let main = contents.encoders.into_iter().next()?;
+            let main = census.finish().encoders.into_iter().next()?;
             let prevails = 2 * main.bytes > start.len() as u64;
             let is_stream = match link {
                 Link::Bytes => prevails || main.successors > 0,
@@ -90,7 +89,6 @@ impl Census {
                 Link::Packet => {
                     let is_alone = main.bytes == start.len() as u64 && main.packets == 1;
                     prevails
-                        && contents.damaged_frames == 0
                         && (is_alone || 2 * main.successors >= main.packets)
                         && start.contains(&0)
                 }

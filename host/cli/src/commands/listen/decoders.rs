@@ -43,14 +43,8 @@ impl<'m> Decoders<'m> {
     }
 
     pub fn push(&mut self, bytes: &[u8], out: &mut Out<'_, 'm>) {
-        let fitting = self.candidates.iter_mut().position(|(model, decoder)| {
-            let Ok(()) = decoder.push(bytes, &mut infallible(model, out));
-            decoder.report().packets > 0
-        });
-        if let Some(index) = fitting {
-            self.candidates.swap(0, index);
-            self.candidates.truncate(1);
-        } else {
+        self.step(|model, decoder| decoder.push(bytes, &mut infallible(model, out)));
+        if self.chosen().is_none() {
             if self.unclaimed.len() > UNCLAIMED_BYTES {
                 self.look_for_stranger();
                 self.unclaimed.clear();
@@ -59,9 +53,24 @@ impl<'m> Decoders<'m> {
         }
     }
 
+    /// On a link of kind `packet`, the pause is also what ends the first packet.
     pub fn settle(&mut self, out: &mut Out<'_, 'm>) {
-        let (model, decoder) = &mut self.candidates[0];
-        let Ok(()) = decoder.settle(&mut infallible(model, out));
+        self.step(|model, decoder| decoder.settle(&mut infallible(model, out)));
+    }
+
+    /// Advances each candidate in turn, and keeps only the first to find a packet.
+    fn step(
+        &mut self,
+        mut advance: impl FnMut(&'m Model, &mut StreamDecoder<'m>) -> Result<(), Infallible>,
+    ) {
+        let fitting = self.candidates.iter_mut().position(|(model, decoder)| {
+            let Ok(()) = advance(model, decoder);
+            decoder.report().packets > 0
+        });
+        if let Some(index) = fitting {
+            self.candidates.swap(0, index);
+            self.candidates.truncate(1);
+        }
     }
 
     /// Whether the stream has shown itself to be of none of the models.
@@ -80,6 +89,9 @@ impl<'m> Decoders<'m> {
 
     /// Gives `out` the last rows, or says why there were none.
     pub fn finish(mut self, out: &mut Out<'_, 'm>) -> anyhow::Result<(&'m Model, Report)> {
+        if self.chosen().is_none() {
+            self.settle(out);
+        }
         if self.chosen().is_none() {
             self.look_for_stranger();
             return Err(self.refusal());
