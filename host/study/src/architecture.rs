@@ -34,11 +34,12 @@ impl Architecture {
     }
 
     /// Its training steps for each of Lenc-AE's. AE's steps cost twice as much, and a linear
-    /// decoder starts next to its optimum.
-    pub(crate) fn share_of_steps(self) -> f32 {
+    /// decoder starts next to its optimum unless the UMAP loss moves that.
+    pub(crate) fn share_of_steps(self, umap: bool) -> f32 {
         match self {
             Self::LencAe => 1.0,
             Self::Ae => 0.5,
+            Self::LdecAe | Self::Lae if umap => 0.5,
             Self::LdecAe | Self::Lae => 0.05,
             Self::Pca => 0.0,
         }

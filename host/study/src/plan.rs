@@ -104,7 +104,8 @@ impl Plan {
 
     /// The optimiser steps of one model.
     pub fn steps(&self, architecture: Architecture) -> usize {
-        (self.schedule.steps as f32 * self.effort * architecture.share_of_steps()).ceil() as usize
+        (self.schedule.steps as f32 * self.effort * architecture.share_of_steps(self.umap)).ceil()
+            as usize
     }
 
     /// Every model to train, in the order of the table.

@@ -218,24 +218,29 @@ impl Summary {
     /// What the injectivity test means for the user.
     pub fn advice(&self) -> String {
         let target = self.percent(self.target_mse);
-        let Some(latent) = self.smallest_sufficient_latent else {
-            let most = self.injectivity.last().map_or(0, |finding| finding.latent);
-            return format!(
-                "No linear encoder up to d={most} was shown to reach {target} of the variance."
-            );
+        let smallest = self.smallest_sufficient_latent;
+        let advice = match smallest {
+            Some(latent) => format!(
+                "A linear encoder can reach {target} of the variance with {latent} of {} dimensions.",
+                self.dimension
+            ),
+            None => {
+                let most = self.injectivity.last().map_or(0, |finding| finding.latent);
+                format!(
+                    "No linear encoder up to d={most} was shown to reach {target} of the variance."
+                )
+            }
         };
-        let mut advice = format!(
-            "A linear encoder can reach {target} of the variance with {latent} of {} dimensions.",
-            self.dimension
-        );
-        if self
+        let mut below = self
             .injectivity
             .iter()
-            .any(|finding| finding.latent < latent && finding.verdict == Verdict::CannotTell)
-        {
-            advice += " Fewer may do: there the points lie too thinly to tell, so go by Lenc-AE's held-out error.";
+            .filter(|finding| smallest.is_none_or(|latent| finding.latent < latent));
+        match below.find(|finding| finding.verdict == Verdict::CannotTell) {
+            Some(Finding { latent, .. }) => format!(
+                "{advice} From d={latent} the points lie too thinly to rule one out, so go by Lenc-AE's held-out error."
+            ),
+            None => advice,
         }
-        advice
     }
 
     /// How well the pins came back, if there are any.
