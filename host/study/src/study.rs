@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use lenc_geometry::{AffineMap, Pca};
+use lenc_geometry::{AffineMap, Pca, squared_distance};
 use lenc_nets::Device;
 use rand::{SeedableRng, rngs::StdRng};
 use rayon::prelude::*;
@@ -153,5 +153,14 @@ impl Study {
 }
 
 fn round_trip_mse(orthonormal: &AffineMap, rows: &[f32]) -> f32 {
-    orthonormal.transposed().mse(&orthonormal.apply(rows), rows)
+    // An `f32` sum over many large images at once would be off in the fourth digit.
+    let back = orthonormal.transposed();
+    let error = |rows| {
+        f64::from(squared_distance(
+            rows,
+            &back.apply(&orthonormal.apply(rows)),
+        ))
+    };
+    let sum: f64 = rows.chunks(8 * orthonormal.inputs()).map(error).sum();
+    (sum / rows.len() as f64) as f32
 }
