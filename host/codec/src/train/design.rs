@@ -21,7 +21,7 @@ const STEP_OVER_PCA: f32 = 1.3;
 /// familiar windows would trip the guard.
 const MOST_MISSED: f32 = 1.35;
 /// The most rows in a block of a frugal matrix.
-const FRUGAL_ROWS: usize = 8;
+const FRUGAL_ROWS: usize = 7;
 
 /// The limits on a learned encoder.
 pub(super) struct Room {
@@ -43,6 +43,8 @@ pub(super) struct Design {
     pub groups: Vec<Group>,
     /// Units in the predictor's hidden state.
     pub hidden: usize,
+    /// The least share of a latent's variance that a tap must remove.
+    pub tap_share: f32,
     /// The quantiser's step, in units.
     pub step: f32,
     /// The windows that it was made from.
@@ -89,6 +91,7 @@ impl Design {
             window_rows,
             groups,
             hidden: 0,
+            tap_share: 0.08,
             step,
             windows,
         };
@@ -99,9 +102,12 @@ impl Design {
             .map(|group| group.rows_needed(step, unit_error))
             .collect();
         // Few rows on disjoint spans cost a device less than the FFT of a DCT codec, for about
-        // an eighth more bytes.
-        let frugal = series && !room.spare_cycles && needed.iter().all(|&rows| rows <= FRUGAL_ROWS);
-        if series && !frugal {
+        // an eighth more bytes. A finer step makes up for one row too few.
+        let frugal =
+            series && !room.spare_cycles && needed.iter().all(|&rows| rows <= FRUGAL_ROWS + 1);
+        if frugal {
+            design.tap_share = 0.25;
+        } else if series {
             design.overlap(size);
         }
         // The hidden state costs little beside a wide matrix, but its flash is better spent on rows.
@@ -125,7 +131,7 @@ impl Design {
                 .max(needed)
                 .next_multiple_of(STRIP_ROWS);
             group.rows = ample.min(most).min(group.core.len());
-            if group.rows < needed {
+            if group.rows + usize::from(frugal) < needed {
                 return None;
             }
         }

@@ -68,6 +68,7 @@ pub(super) struct Joint {
     /// What the least-squares error costs, as a share of what the decoder's does.
     caution: f32,
 
+    tap_share: f32,
     batch: usize,
     step: usize,
     pub steps: usize,
@@ -124,6 +125,7 @@ impl Joint {
             rng: StdRng::from_rng(rng),
             coarseness: 1.0,
             goal: 1.0,
+            tap_share: design.tap_share,
             recent_error: 1.0,
             exposure: 0.0,
             linear_error: LINEAR_ERROR,
@@ -194,7 +196,7 @@ impl Joint {
                 .filter(|w| key || w % sample.run > 0)
                 .collect();
             if !used.is_empty() {
-                let sources = taps::choose(&columns, width, &used, key, 3, 0.08);
+                let sources = taps::choose(&columns, width, &used, key, 3, self.tap_share);
                 self.context
                     .set_means(kind, &taps::weigh(&columns, &columns, &used, key, &sources));
             }
