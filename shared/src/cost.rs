@@ -13,6 +13,25 @@ pub struct Activity {
     pub nonzero_share: f32,
     /// Wire bytes for each window.
     pub bytes_per_window: f32,
+    /// The share of the windows that have any [`sharp_samples`].
+    pub sharp_share: f32,
+    /// How many a window has on average.
+    pub sharp_per_window: f32,
+}
+
+/// How many samples of a window, row after row, the guard must check against the matrix's rows.
+pub fn sharp_samples(params: &Params, window: &[i16]) -> usize {
+    let (stride, height) = (
+        crate::guard::spike_line(params).1,
+        params.header.spike_height,
+    );
+    let samples = window
+        .iter()
+        .enumerate()
+        .filter(|_| !params.whitening.is_empty());
+    samples
+        .filter(|&(at, &here)| crate::spike::bends(window, at, here, stride, height))
+        .count()
 }
 
 /// What the encoder takes, without the board's own program and queues.
@@ -40,7 +59,7 @@ impl Cost {
             let steps = intake(params)
                 .into_iter()
                 .chain(matrix(params))
-                .chain(guard(params));
+                .chain(guard(params, activity));
             let steps = steps.chain(symbols(params, activity));
             steps.map(|(count, price)| count * price[core]).sum::<f32>() / params.values() as f32
         };
@@ -112,7 +131,7 @@ fn matrix(params: &Params) -> [Step; 5] {
     ]
 }
 
-fn guard(params: &Params) -> [Step; 2] {
+fn guard(params: &Params, activity: &Activity) -> [Step; 5] {
     let mut whitening = [0.0; 2];
     for (order, triangle) in params.triangles() {
         let (rows, entries) = (order as f32, triangle.len() as f32);
@@ -134,6 +153,15 @@ fn guard(params: &Params) -> [Step; 2] {
     [
         (1.0, whitening),
         (searched * params.values() as f32, [search, 11.0]),
+        (
+            activity.sharp_share * params.whitening.len() as f32,
+            [24.0, 85.0],
+        ),
+        (activity.sharp_share * params.values() as f32, [28.0, 45.0]),
+        (
+            activity.sharp_per_window * params.latents.len() as f32,
+            [28.0, 45.0],
+        ),
     ]
 }
 

@@ -40,8 +40,7 @@ impl Guard {
     }
 }
 
-/// Whether the window has a lone spike that the latents might lose. It looks along time or, in a
-/// window too short for that, along the frame.
+/// Whether the window has a lone spike that the latents might lose.
 #[inline(always)]
 pub(crate) fn loses_spike(
     params: &Params,
@@ -50,11 +49,7 @@ pub(crate) fn loses_spike(
     missed: u64,
     level: Level,
 ) -> bool {
-    let (row_stride, channel_stride) = params.strides();
-    let (length, stride) = match params.rows() {
-        ..3 => (params.channels.len(), channel_stride),
-        rows => (rows, row_stride),
-    };
+    let (length, stride) = spike_line(params);
     let x = window.low.get(..params.values()).unwrap_or_default();
     let height = level.widen(params.header.spike_height);
     // A square matrix misses nothing, but may spread a spike so thin that quantising loses it.
@@ -62,6 +57,17 @@ pub(crate) fn loses_spike(
         && has_spike(x, length, stride, height)
         && (params.whitening.is_empty()
             || spike::is_lost(params, x, window.high, products, stride, height))
+}
+
+/// The length and stride of the lines that spikes are looked for in: along time or, in a window
+/// too short for that, along the frame.
+#[inline(always)]
+pub(crate) fn spike_line(params: &Params) -> (usize, usize) {
+    let (row_stride, channel_stride) = params.strides();
+    match params.rows() {
+        ..3 => (params.channels.len(), channel_stride),
+        rows => (rows, row_stride),
+    }
 }
 
 #[inline(always)]

@@ -24,20 +24,25 @@ pub(crate) fn is_lost(
     let shares = bytemuck::try_cast_slice_mut(spare).unwrap_or_default();
     let mut lost = find_shares(params, products, shares).is_none();
     for (at, &here) in x.iter().enumerate() {
-        // Mirrored at both ends.
-        let beside = |one: usize, other: usize| {
-            let near = if one < x.len() { one } else { other };
-            x.get(near)
-                .map_or(0, |&value| i32::from(value) - i32::from(here))
-        };
-        let (before, after) = (at.wrapping_sub(stride), at + stride);
-        if !lost && (beside(before, after) + beside(after, before)).unsigned_abs() > height {
+        if !lost && bends(x, at, here, stride, height) {
             let error = projection(params, shares, at).abs_diff(here.into());
             lost = 3 * error > height;
         }
     }
     shares.fill(0);
     lost
+}
+
+/// Whether sample `at` of `x`, which is `here`, bends by more than `height`. The ends are mirrored.
+#[inline(always)]
+pub(crate) fn bends(x: &[i16], at: usize, here: i16, stride: usize, height: u32) -> bool {
+    let beside = |one: usize, other: usize| {
+        let near = if one < x.len() { one } else { other };
+        x.get(near)
+            .map_or(0, |&value| i32::from(value) - i32::from(here))
+    };
+    let (before, after) = (at.wrapping_sub(stride), at + stride);
+    (beside(before, after) + beside(after, before)).unsigned_abs() > height
 }
 
 /// Adds up how much of each row the window's projection has.

@@ -117,6 +117,8 @@ fn read(set: &str, path: &Path) -> Result<Model> {
         samples: samples.collect(),
         activity: Activity {
             nonzero_share: trained("nonzero_share")? as f32,
+            sharp_share: trained("sharp_share")? as f32,
+            sharp_per_window: trained("sharp_per_window")? as f32,
             bytes_per_window: trained("bytes_per_window")? as f32,
         },
         words,

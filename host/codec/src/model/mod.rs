@@ -83,6 +83,10 @@ pub struct TrainingRecord {
     pub bytes_per_window: f64,
     /// The share of the symbols that were not zero.
     pub nonzero_share: f64,
+    /// The share of the windows with a sample so sharp that the guard must rebuild it.
+    pub sharp_share: f64,
+    /// How many such samples a window has on average.
+    pub sharp_per_window: f64,
     /// The RMS error, as a share of the one asked for.
     pub error_share: f64,
     /// Wire bytes of the best classical transform at equal error, as a multiple of the model's.
@@ -123,18 +127,14 @@ impl Model {
 
     /// What the encoder costs a device, on data like the training data. The cycles are modelled.
     pub fn cost(&self) -> Cost {
-        let TrainingRecord {
-            nonzero_share,
-            bytes_per_window,
-            ..
-        } = *self.training();
-        Cost::estimate(
-            &self.params(),
-            &Activity {
-                nonzero_share: nonzero_share as f32,
-                bytes_per_window: bytes_per_window as f32,
-            },
-        )
+        let record = self.training();
+        let activity = Activity {
+            nonzero_share: record.nonzero_share as f32,
+            bytes_per_window: record.bytes_per_window as f32,
+            sharp_share: record.sharp_share as f32,
+            sharp_per_window: record.sharp_per_window as f32,
+        };
+        Cost::estimate(&self.params(), &activity)
     }
 
     /// What training chose and measured.

@@ -31,6 +31,7 @@ mod variation;
 mod workshop;
 
 use lenc_recording::Recording;
+use lenc_shared::cost::sharp_samples;
 use lenc_shared::params::MAX_WINDOW_VALUES;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -115,7 +116,18 @@ pub fn train(
     let mut model = workshop.model(&candidate);
     model.set_pacing(options.pacing, None)?;
     let trial = try_model(&model, &corpus.all)?;
+    let params = model.params();
+    let sample = workshop
+        .training
+        .sample(params.rows(), 1, 1 + (1 << 20) / params.values(), rng);
+    let sharp: Vec<usize> = sample
+        .values
+        .chunks_exact(params.values())
+        .map(|window| sharp_samples(&params, window))
+        .collect();
     model.description.training = TrainingRecord {
+        sharp_share: sharp.iter().filter(|&&count| count > 0).count() as f64 / sharp.len() as f64,
+        sharp_per_window: sharp.iter().sum::<usize>() as f64 / sharp.len() as f64,
         start: candidate.name.clone(),
         learned_matrix,
         bytes_per_window: trial.bits / 8.0 * model.params().values() as f64,

@@ -80,13 +80,7 @@ impl<'a> Workshop<'a> {
 
     /// Flash and RAM that are left beside `draft`, unless it breaks a budget.
     pub fn spare_flash(&self, draft: &Draft) -> Option<usize> {
-        let cost = Cost::estimate(
-            &draft.params(),
-            &Activity {
-                nonzero_share: 0.0,
-                bytes_per_window: 0.0,
-            },
-        );
+        let cost = Cost::estimate(&draft.params(), &Activity::default());
         let flash = self
             .options
             .flash_budget
@@ -216,8 +210,14 @@ impl<'a> Workshop<'a> {
                 |sum, piece| Ok(sum + model.encode(piece)?.len() as f64),
             )
         };
-        let allowed = 1.003 * bytes(candidate)?;
-        for interval in [4, MAX_KEY_INTERVAL as u8] {
+        // Who limits the latency cares about the length of a gap too.
+        let allowance = if self.options.pacing.max_latency.is_some() {
+            1.05
+        } else {
+            1.003
+        };
+        let allowed = allowance * bytes(candidate)?;
+        for interval in [4, 8, MAX_KEY_INTERVAL as u8] {
             candidate.draft.header.key_interval = interval;
             if bytes(candidate)? <= allowed {
                 break;
