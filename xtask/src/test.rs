@@ -13,13 +13,17 @@ use crate::{bench_device, prerequisites};
 
 type Step = (&'static str, fn() -> Result<()>);
 
-const STEPS: [Step; 8] = [
+const STEPS: [Step; 9] = [
     ("prerequisites", prerequisites::install),
     ("format", format),
     ("python", python),
     ("packages", packages),
     ("clippy", clippy),
     ("kernels", bench_device::test_kernels),
+    // Only an unoptimised build traps on overflow.
+    ("overflow", || {
+        run(&mut command("cargo test --locked --package lenc-shared"))
+    }),
     // These build and lint the boards and the C library, and run them in emulators.
     ("tests", || {
         run(&mut command("cargo test --release --locked --no-fail-fast"))
@@ -97,12 +101,9 @@ fn packages() -> Result<()> {
 }
 
 fn clippy() -> Result<()> {
-    for packages in ["", "--package xtask"] {
-        let line =
-            format!("cargo clippy --release --locked --all-targets {packages} -- -D warnings");
-        run(&mut command(&line))?;
-    }
-    Ok(())
+    run(&mut command(
+        "cargo clippy --release --locked --workspace --all-targets -- -D warnings",
+    ))
 }
 
 /// Each needs a burn of its own, which is quickest to build unoptimised and without debug data.

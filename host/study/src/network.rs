@@ -14,6 +14,7 @@ const HIDDEN: usize = 128;
 /// Images with more pixels get half as wide a network, which their size makes up for.
 const LARGE_IMAGE: usize = 64 * 64;
 
+#[expect(clippy::large_enum_variant, reason = "a network has only a dozen")]
 enum Stage {
     Dense(Layer),
     Halve(ConvolutionSpec, Convolution),

@@ -34,20 +34,23 @@ pub static CORES: [Core; 2] = [
 ];
 
 impl Core {
-    /// Builds these programs, which include the source in `job`. Returns their folder.
+    /// Lints and builds these programs, which include the source in `job`. Returns their folder.
     pub fn build(&self, work: &Path, programs: &[&str], job: &Path) -> Result<PathBuf> {
         let folder = work.join(self.name);
-        output(
-            Command::new(env!("CARGO"))
-                .args(["build", "--quiet", "--release", "--target", self.target])
-                .args(programs.iter().flat_map(|program| ["--bin", program]))
-                .env("CARGO_TARGET_DIR", &folder)
-                // Either would make the build differ from that of exported firmware.
-                .env_remove("RUSTFLAGS")
-                .env_remove("CARGO_PROFILE_RELEASE_INCREMENTAL")
-                .env("LENC_JOB", job)
-                .current_dir(root().join("xtask/device")),
-        )?;
+        for (action, flags) in [("clippy", &["--", "-Dwarnings"][..]), ("build", &[])] {
+            output(
+                Command::new(env!("CARGO"))
+                    .args([action, "--quiet", "--release", "--target", self.target])
+                    .args(programs.iter().flat_map(|program| ["--bin", program]))
+                    .args(flags)
+                    .env("CARGO_TARGET_DIR", &folder)
+                    // Either would make the build differ from that of exported firmware.
+                    .env_remove("RUSTFLAGS")
+                    .env_remove("CARGO_PROFILE_RELEASE_INCREMENTAL")
+                    .env("LENC_JOB", job)
+                    .current_dir(root().join("xtask/device")),
+            )?;
+        }
         Ok(folder.join(self.target).join("release"))
     }
 
