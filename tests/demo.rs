@@ -126,3 +126,59 @@ fn a_model_of_the_wrong_kind_is_named() {
         scratch.fails(command, cause);
     }
 }
+
+#[test]
+fn an_output_never_replaces_a_file_of_another_kind() {
+    let scratch = HEART.scratch();
+    scratch.write("other.lenc", HEART.file("model.lenc"));
+    for (command, cause, kept) in [
+        (
+            "train unseen.csv -o train.csv",
+            "is not a model",
+            "train.csv",
+        ),
+        (
+            "encode model.lenc unseen.csv -o train.csv",
+            "is not a stream",
+            "train.csv",
+        ),
+        (
+            "encode other.lenc unseen.csv -o model.lenc",
+            "is not a stream",
+            "model.lenc",
+        ),
+        (
+            "emulate other.lenc unseen.csv -o model.lenc",
+            "is not a stream",
+            "model.lenc",
+        ),
+    ] {
+        scratch.fails(command, cause);
+        assert!(std::fs::read(scratch.path(kept)).unwrap() == HEART.file(kept));
+    }
+}
+
+#[test]
+fn a_file_in_the_wrong_place_is_named() {
+    let scratch = HEART.scratch();
+    scratch.fails(
+        "decode model.lenc unseen.csv -o out.csv",
+        "is a recording, not a stream",
+    );
+    scratch.fails("eval model.lenc model.lenc", "is a model, not a recording");
+}
+
+#[test]
+fn a_recording_at_another_rate_needs_the_rate_given() {
+    let scratch = HEART.scratch();
+    let rows = (0..500).map(|row| format!("{},{},{}\n", f64::from(row) / 1000.0, row % 7, row % 5));
+    scratch.write(
+        "fast.csv",
+        format!("time (s),a,b\n{}", rows.collect::<String>()),
+    );
+    scratch.fails(
+        "encode model.lenc fast.csv -o out.stream",
+        "has 1000 Hz, but 360 Hz",
+    );
+    scratch.run("encode model.lenc fast.csv --rate 1000 -o out.stream");
+}

@@ -43,6 +43,11 @@ impl ReadArgs {
     /// Opens a recording and tells the user what was understood. After the last block, pass the
     /// reader to [`report_warnings`].
     pub fn open(&self, path: &Path, output: &Output) -> anyhow::Result<Reader> {
+        anyhow::ensure!(
+            !crate::paths::is_model(path),
+            "{} is a model, not a recording",
+            path.display()
+        );
         let reader = Reader::open(path, &self.options())?;
         output.note(reader.understood());
         Ok(reader)

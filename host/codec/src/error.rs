@@ -38,6 +38,14 @@ pub enum Error {
         /// What is there.
         found: String,
     },
+    /// A recording's rate is not that of a model or of another recording.
+    #[error("the recording has {} Hz, but {} Hz are needed; --rate overrules both", *found as f32, *expected as f32)]
+    Rate {
+        /// What is needed.
+        expected: f64,
+        /// What is there.
+        found: f64,
+    },
     /// A value that the encoder cannot take as it is.
     #[error("row {row}, {channel}: {value} {problem}")]
     Value {

@@ -75,6 +75,7 @@ pub use lenc_recording::{Layout, Recording};
 pub use lenc_shared::packet::Link;
 pub use model::{
     EncoderId, FORMAT_VERSION, MAX_MODEL_BYTES, MISSING, Model, Pacing, TrainingRecord,
+    check_same_rows,
 };
 pub use train::{
     Baseline, Family, MIN_TRAINING_ROWS, Progress, RatePoint, Target, TrainOptions, baselines,

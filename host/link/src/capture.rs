@@ -30,6 +30,17 @@ struct Shared {
 }
 
 impl Capture {
+    /// Makes the file read-only for all but this capture, so that no later command replaces it.
+    pub fn protected(self) -> Self {
+        // A file system without permissions must not stop the capture.
+        let _ = std::fs::metadata(self.path()).and_then(|file| {
+            let mut permissions = file.permissions();
+            permissions.set_readonly(true);
+            std::fs::set_permissions(self.path(), permissions)
+        });
+        self
+    }
+
     /// Creates the file at `path`, which must not exist.
     pub fn create(path: &Path) -> Result<Self, Error> {
         let path = path.to_owned();

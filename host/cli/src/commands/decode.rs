@@ -10,7 +10,7 @@ use lenc_recording::{Writer, is_standard_stream};
 
 use crate::decode_args::DecodeArgs;
 use crate::output::Output;
-use crate::paths::refuse_overwriting_inputs;
+use crate::paths::{is_named_as_recording, refuse_overwriting_inputs};
 use crate::stream_summary::StreamSummary;
 
 /// Reconstruct the recording from a stream; lost samples are NaN, in place
@@ -63,6 +63,11 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
     }
     let report = decoder.finish(&mut write)?;
     drop(progress);
+    ensure!(
+        report.packets > 0 || !is_named_as_recording(&args.stream),
+        "{} is a recording, not a stream; `lenc encode` makes one",
+        name()
+    );
     report.check(&model).with_context(name)?;
     writer.finish()?;
 

@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::firmware_args::{board_parser, firmware_for};
 use crate::output::Output;
 use crate::pacing_args::PacingArgs;
-use crate::paths::refuse_overwriting_inputs;
+use crate::paths::{check_stream_output, refuse_overwriting_inputs};
 use crate::playback::{Playback, rows_per_step};
 use crate::read_args::{ReadArgs, positive_number};
 
@@ -82,6 +82,7 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         return play_on_terminal(start()?, output);
     };
     refuse_overwriting_inputs(path, [&args.model, &args.data])?;
+    check_stream_output(path)?;
     let played = if lenc_recording::is_standard_stream(path) && pace.is_some() {
         start()?.play(&mut std::io::stdout(), output)?
     } else {

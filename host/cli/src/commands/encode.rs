@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::model_summary::figure;
 use crate::output::Output;
 use crate::pacing_args::PacingArgs;
-use crate::paths::refuse_overwriting_inputs;
+use crate::paths::{check_stream_output, refuse_overwriting_inputs};
 use crate::read_args::{ReadArgs, report_warnings};
 
 /// Write the bytes that the device would send for a recording
@@ -48,6 +48,7 @@ struct Encoded {
 
 pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
     refuse_overwriting_inputs(&args.output, [&args.model, &args.data])?;
+    check_stream_output(&args.output)?;
     let model = args.pacing.load(&args.model, args.read.options().rate)?;
     let mut reader = args.read.open(&args.data, output)?;
     let data = || args.data.display().to_string();
@@ -96,7 +97,8 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         missing_rows: encoder.missing_rows(),
         bytes,
         bits_per_sample: 8.0 * bytes as f64
-            / (encoder.rows() as f64 * model.layout().channels() as f64),
+            / ((encoder.rows() - encoder.missing_rows()).max(1) as f64
+                * model.layout().channels() as f64),
         packets: counts.packets,
         plain_windows: counts.plain_windows,
         dropped_windows: counts.dropped_windows,

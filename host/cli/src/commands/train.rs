@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use anyhow::Context;
 use clap::ValueEnum;
 use lenc_codec::{Backend, Link, Model, Pacing, Target, TrainOptions};
 use lenc_recording::{AtomicFile, Recording};
 
-use crate::model_summary::ModelSummary;
+use crate::model_summary::{ModelSummary, figure};
 use crate::output::Output;
 use crate::pacing_args::PacingArgs;
-use crate::paths::refuse_overwriting_inputs;
+use crate::paths::{check_model_output, refuse_overwriting_inputs};
 use crate::read_args::{ReadArgs, positive_number};
 
 /// Latencies above this many seconds are pointed out.
@@ -80,6 +81,7 @@ enum LinkKind {
 
 pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
     refuse_overwriting_inputs(&args.output, args.data.iter().chain(&args.decoder_only))?;
+    check_model_output(&args.output)?;
     // Fail now, and not after minutes of training, if the model cannot be written.
     drop(AtomicFile::create(&args.output)?);
     let earlier = args
@@ -92,6 +94,10 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         .iter()
         .map(|path| args.read.read_whole(path, output));
     let recordings = recordings.collect::<anyhow::Result<Vec<_>>>()?;
+    for (path, recording) in args.data.iter().zip(&recordings) {
+        lenc_codec::check_same_rows(&recordings[0].layout, &recording.layout)
+            .with_context(|| path.display().to_string())?;
+    }
     let options = args.options();
     let model = match earlier {
         None => with_progress(output, |progress| {
@@ -102,14 +108,22 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
     model.save(&args.output)?;
 
     let summary = ModelSummary::new(&model);
+    let row_seconds = model.layout().rate.map_or(0.0, f64::recip);
     if let Some(seconds) = summary
         .latency_seconds
-        .filter(|&seconds| seconds > NOTABLE_LATENCY)
+        .filter(|&seconds| seconds > NOTABLE_LATENCY.max(row_seconds))
         && model.pacing().max_latency.is_none()
     {
-        output.warn(format_args!(
-            "a packet takes about {seconds:.0} s to fill; --max-latency 1 sends sooner, for more bytes"
-        ));
+        let sooner = figure((16.0 * row_seconds).min(seconds / 2.0).max(1.0));
+        output.warn(format_args!("a packet takes about {seconds:.0} s to fill; --max-latency {sooner} sends sooner, for more bytes"));
+    }
+    if args
+        .rmse
+        .iter()
+        .zip(model.rmse())
+        .any(|(asked, got)| got > &(1.001 * asked))
+    {
+        output.warn("whole counts come back exactly at an error of 0.125, so nothing less is asked of the model");
     }
     output.beside(&args.output).result(&summary)
 }

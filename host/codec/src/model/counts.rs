@@ -8,6 +8,9 @@ use crate::{Error, Model};
 /// Fills a row of counts that the encoder should skip.
 pub const MISSING: i32 = i32::MIN;
 
+/// Real sample rates differ from nominal ones by up to this share.
+const RATE_TOLERANCE: f64 = 0.05;
+
 /// Takes one channel from the encoder's units back to the data's.
 #[derive(Clone, Copy)]
 pub(crate) struct Scale {
@@ -97,8 +100,14 @@ pub(crate) fn count(params: &Params, channel: usize, value: f64) -> i32 {
     }
 }
 
-/// Rows match if they hold as many values, in the same shape where both have one.
-pub(crate) fn check_same_rows(expected: &Layout, found: &Layout) -> Result<(), Error> {
+/// Rows match if they hold as many values, in the same shape and at the same rate where both
+/// have one.
+pub fn check_same_rows(expected: &Layout, found: &Layout) -> Result<(), Error> {
+    if let (Some(expected), Some(found)) = (expected.rate, found.rate)
+        && (found / expected - 1.0).abs() > RATE_TOLERANCE
+    {
+        return Err(Error::Rate { expected, found });
+    }
     let both_shaped = expected.shape.len() > 1 && found.shape.len() > 1;
     let sorted = |layout: &Layout| {
         let mut names = layout.names.clone();

@@ -87,7 +87,7 @@ impl Pacing {
             let slot = self.slot_under(cap, most_windows, window_seconds, link);
             (settings.slot_windows, settings.slot_bytes) = slot.ok_or_else(|| {
                 Error::Options(format!(
-                    "{cap} bytes a second leave no room beside the packets' framing; allow more bytes, larger packets or more latency"
+                    "{cap} bytes a second leave no room beside the packets' framing: the cap holds over any {CAP_SECONDS} s, in which a packet of at least {MIN_PACKET_BYTES} bytes must fit, and half a byte for each window; allow more bytes or more latency, or ask for an error alone"
                 ))
             })?;
         }

@@ -5,7 +5,7 @@ use rand::rngs::StdRng;
 use super::classical::Classical;
 use super::front::Survey;
 use super::search::Tried;
-use super::workshop::{IDLE_ERROR, Workshop};
+use super::workshop::{IDLE_ERROR, Trial, Workshop};
 use crate::Error;
 
 /// The share of a byte cap that usual data should take, so that bursts seldom coarsen the step.
@@ -46,7 +46,11 @@ impl<'a> Workshop<'a> {
         let rmse = self.front.rmse.clone();
         let mut weights = vec![1.0; rmse.len()];
         for _ in 0..3 {
-            let errors = self.trial(&tried.candidate, &self.corpus.all)?.errors;
+            let Trial {
+                errors,
+                plain_share,
+                ..
+            } = self.trial(&tried.candidate, &self.corpus.all)?;
             // A channel that is nearly exact, such as a constant one, has nothing to give.
             let live = || errors.iter().filter(|&&error| error > IDLE_ERROR);
             let mean = live().sum::<f64>() / live().count().max(1) as f64;
@@ -60,8 +64,17 @@ impl<'a> Workshop<'a> {
                 }
             }
             match self.refit(survey, &rmse, &weights, &tried, rng)? {
-                Some(next) => (self, tried) = next,
-                None => break,
+                // Weights also tighten the guard, which is not worth familiar windows on the plain path.
+                Some(next)
+                    if next
+                        .0
+                        .trial(&next.1.candidate, &self.corpus.all)?
+                        .plain_share
+                        <= plain_share + 0.005 =>
+                {
+                    (self, tried) = next
+                }
+                _ => break,
             }
         }
         Ok((self, tried))

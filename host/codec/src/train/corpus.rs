@@ -34,13 +34,6 @@ impl<'a> Corpus<'a> {
         let mut all = Vec::new();
         for recording in recordings {
             check_same_rows(&layout, &recording.layout)?;
-            if let (Some(a), Some(b)) = (layout.rate, recording.layout.rate)
-                && (a / b - 1.0).abs() > 0.05
-            {
-                return Err(Error::Options(format!(
-                    "the recordings have different rates, {a} Hz and {b} Hz; a model serves one, which --rate can name"
-                )));
-            }
             layout.rate = layout.rate.or(recording.layout.rate);
             if let Some(at) = recording.values.iter().position(|value| value.abs() > 1e30) {
                 return Err(Error::Value {

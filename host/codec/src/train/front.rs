@@ -57,26 +57,29 @@ impl Survey {
         };
         let count = rows().count();
         let some_rows: Vec<_> = rows().step_by(count.div_ceil(2000)).collect();
-        let mut spreads: Vec<_> = (0..channels)
-            .map(|channel| {
-                let mut column: Vec<f64> = some_rows.iter().map(|row| row[channel]).collect();
-                let median = *column
-                    .select_nth_unstable_by(some_rows.len() / 2, f64::total_cmp)
-                    .1;
-                Spread {
-                    median,
-                    deviation: 0.0,
-                    least: median,
-                    most: median,
-                    rails: [false; 2],
-                }
-            })
-            .collect();
+        let (mut spreads, mut reaches) = (Vec::new(), Vec::new());
+        for channel in 0..channels {
+            let mut column: Vec<f64> = some_rows.iter().map(|row| row[channel]).collect();
+            column.sort_unstable_by(f64::total_cmp);
+            let (median, tail) = (column[column.len() / 2], 1 + column.len() / 1000);
+            let usual = (median - column[tail]).max(column[column.len() - 1 - tail] - median);
+            // A lone glitch must not set the deviation, and with it the error that an SNR allows.
+            reaches.push(if usual > 0.0 { 3.0 * usual } else { f64::MAX });
+            spreads.push(Spread {
+                median,
+                deviation: 0.0,
+                least: median,
+                most: median,
+                rails: [false; 2],
+            });
+        }
         let mut sums = vec![[0.0; 2]; channels];
         for row in rows() {
-            for ((spread, sum), &value) in spreads.iter_mut().zip(&mut sums).zip(row) {
+            for (((spread, sum), &value), reach) in
+                spreads.iter_mut().zip(&mut sums).zip(row).zip(&reaches)
+            {
                 (spread.least, spread.most) = (spread.least.min(value), spread.most.max(value));
-                let centred = value - spread.median;
+                let centred = (value - spread.median).clamp(-reach, *reach);
                 *sum = [sum[0] + centred, sum[1] + centred * centred];
             }
         }

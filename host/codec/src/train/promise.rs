@@ -8,6 +8,7 @@ use lenc_shared::params::Header;
 use rand::rngs::StdRng;
 
 use super::corpus::Signal;
+use super::front::Front;
 use super::integer::IntegerMatrix;
 use super::trace::{Keys, Products, Trace};
 use crate::Model;
@@ -58,11 +59,14 @@ impl Limits {
         }
     }
 
-    pub fn write(self, header: &mut Header, values: usize, unit_error: f32) {
+    pub fn write(self, header: &mut Header, values: usize, front: &Front) {
+        let unit_error = front.promised_error;
+        // The mean goes with the errors asked for, where weights have moved them off the promised one.
+        let mean = self.mean * (front.unit_error / unit_error).max(1.0);
         let energy = |rms: f32| (rms * unit_error).powi(2) * values as f32;
         header.plain_step = (PLAIN_STEP * unit_error).max(1.0) as u32;
         header.window_error = energy(self.window) as u32;
-        header.mean_error = (self.pessimism * energy(self.mean)) as u32;
+        header.mean_error = (self.pessimism * energy(mean)) as u32;
         header.error_credit = (3.0 * energy(self.window)) as u32;
         header.spike_height = (SPIKE_CURVATURE * unit_error) as u32;
         header.spike_error = match (self.spikes, self.square) {

@@ -154,7 +154,7 @@ impl<'a> Workshop<'a> {
         let values = draft.params().values();
         candidate
             .limits
-            .write(&mut draft.header, values, self.front.promised_error);
+            .write(&mut draft.header, values, &self.front);
         Model {
             words: draft.to_words(),
             description: Description {
@@ -284,12 +284,14 @@ impl<'a> Workshop<'a> {
     }
 }
 
-/// Whole windows of `data`, in a few long pieces from all over it if there is much of it.
+/// `data`, in a few long pieces from all over it if there is much of it.
 fn pieces<'a>(data: &Stretches<'a>, window: usize) -> Stretches<'a> {
     let length = (TRIAL_VALUES / 4).next_multiple_of(window);
+    // Between gaps, the cost of a partial window is part of the choice. At a lone end it is chance.
+    let whole = if data.len() > 2 { 1 } else { window };
     let all = data
         .iter()
-        .flat_map(|stretch| stretch[..stretch.len() / window * window].chunks(length));
+        .flat_map(|stretch| stretch[..stretch.len() / whole * whole].chunks(length));
     let total: usize = all.clone().map(<[f64]>::len).sum();
     all.step_by(total.div_ceil(TRIAL_VALUES * 3 / 2).max(1))
         .collect()

@@ -157,3 +157,25 @@ fn improving_the_decoder_keeps_the_encoder() {
     let (decoded, _) = improved.decode(&model.encode(&values).unwrap()).unwrap();
     assert_whole(&improved, &values, &decoded);
 }
+
+#[test]
+fn a_lone_glitch_does_not_set_the_error_for_an_snr() {
+    let mut recording = sensor(&[(0.0, 5.0), (0.0, 5.0)], false, ROWS, 0);
+    recording.values[2000] = -9999.0;
+    let model = trained(&[recording], &options(Target::Snr(20.0)));
+    assert!(
+        model.rmse().iter().all(|rmse| (0.4..0.6).contains(rmse)),
+        "{:?}",
+        model.rmse()
+    );
+}
+
+#[test]
+fn unevenly_hard_targets_do_not_send_familiar_windows_by_the_plain_path() {
+    let recording = sensor(&[(0.0, 400.0), (0.0, 30.0)], true, ROWS, 0);
+    let model = trained(
+        std::slice::from_ref(&recording),
+        &options(Target::Rmse(vec![2.0, 50.0])),
+    );
+    assert!(round_trip(&model, &recording.values).1.plain_share() < 0.02);
+}

@@ -73,9 +73,9 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
     let capture = match &args.capture {
         Some(path) => {
             ensure!(!is_standard_stream(path), "--capture needs a file");
-            Capture::create(path)?
+            Capture::create(path)?.protected()
         }
-        None => Capture::create_numbered(&capture_beside(&args.output))?,
+        None => Capture::create_numbered(&capture_beside(&args.output))?.protected(),
     };
     // The capture may have taken the output's name.
     destination::refuse_existing(&args.output)?;
