@@ -178,7 +178,7 @@ fn symbols(params: &Params, activity: &Activity) -> [Step; 9] {
     let (latent, link, unit) = match params.hidden() {
         0 => ([190.0, 380.0], 14.0, 0.0),
         8 | 16 => ([76.0, 230.0], 24.0, 3.3),
-        _ => ([135.0, 230.0], 14.0, 4.3),
+        _ => ([135.0, 230.0], 14.0, 6.0),
     };
     let restarts = header.restart_change < u32::MAX;
     [
@@ -187,7 +187,10 @@ fn symbols(params: &Params, activity: &Activity) -> [Step; 9] {
         (links, [link, 17.0]),
         (latents * hidden, [unit, 10.5]),
         (hidden, [17.0, 25.0]),
-        (hidden * hidden, [2.15, 5.2]),
+        (
+            hidden * hidden,
+            [if hidden > 16.0 { 4.2 } else { 2.15 }, 5.2],
+        ),
         (nonzero, [90.0, 150.0]),
         (nonzero * hidden, [7.0, 19.0]),
         (activity.bytes_per_window, [120.0, 140.0]),
