@@ -216,13 +216,16 @@ impl<'a> Workshop<'a> {
         } else {
             1.003
         };
-        let allowed = allowance * bytes(candidate)?;
-        for interval in [4, 8, MAX_KEY_INTERVAL as u8] {
+        let least = bytes(candidate)?;
+        for interval in [4, 8] {
             candidate.draft.header.key_interval = interval;
-            if bytes(candidate)? <= allowed {
-                break;
+            // Equal bytes mean that no chain spans packets, until smaller ones are asked for.
+            let now = bytes(candidate)?;
+            if now != least && now <= allowance * least {
+                return Ok(());
             }
         }
+        candidate.draft.header.key_interval = MAX_KEY_INTERVAL as u8;
         Ok(())
     }
 
