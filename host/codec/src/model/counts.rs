@@ -103,11 +103,6 @@ pub(crate) fn count(params: &Params, channel: usize, value: f64) -> i32 {
 /// Rows match if they hold as many values, in the same shape and at the same rate where both
 /// have one.
 pub fn check_same_rows(expected: &Layout, found: &Layout) -> Result<(), Error> {
-    if let (Some(expected), Some(found)) = (expected.rate, found.rate)
-        && (found / expected - 1.0).abs() > RATE_TOLERANCE
-    {
-        return Err(Error::Rate { expected, found });
-    }
     let both_shaped = expected.shape.len() > 1 && found.shape.len() > 1;
     let sorted = |layout: &Layout| {
         let mut names = layout.names.clone();
@@ -124,7 +119,12 @@ pub fn check_same_rows(expected: &Layout, found: &Layout) -> Result<(), Error> {
         || expected.channels() != found.channels()
         || (both_shaped && expected.shape != found.shape)
     {
-        false => Ok(()),
+        false => match (expected.rate, found.rate) {
+            (Some(expected), Some(found)) if (found / expected - 1.0).abs() > RATE_TOLERANCE => {
+                Err(Error::Rate { expected, found })
+            }
+            _ => Ok(()),
+        },
         true => Err(Error::Shape {
             expected: describe(expected),
             found: describe(found),
