@@ -23,6 +23,7 @@ mod promise;
 mod refine;
 mod search;
 mod shapes;
+mod spikes;
 mod starts;
 mod tables;
 mod taps;
