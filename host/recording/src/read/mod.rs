@@ -13,6 +13,8 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 pub(crate) use self::text::is_word;
 use crate::error::refuse;
 use crate::{Cause, Error, Layout, Precision, is_standard_stream};
@@ -236,6 +238,14 @@ fn overrule(mut opened: Opened, options: &ReadOptions) -> Result<Opened, Cause> 
     layout.check()?;
     opened.layout = opened.layout.without_blanks();
     Ok(opened)
+}
+
+/// The text of `input`, without its byte-order mark.
+fn as_utf8(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input)
 }
 
 /// Copies `input` to a nameless temporary file, for formats that are not read front to back.

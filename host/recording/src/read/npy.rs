@@ -13,6 +13,8 @@ use crate::{Cause, Layout};
 /// NumPy's own limit. Parsing a longer header could take very long.
 const MAX_HEADER_BYTES: u64 = 10_000;
 const MAX_ANNOTATION_BYTES: u64 = 1 << 26;
+/// A table of no more rows than this, and far more columns, was likely saved on its side.
+const FEW_ROWS: u64 = 32;
 
 pub(super) fn read_header(input: &mut impl Read) -> Result<NpyHeader, Cause> {
     NpyHeader::from_reader(input.take(MAX_HEADER_BYTES))
@@ -59,9 +61,15 @@ pub(super) fn open(mut file: File, wanted: &[String]) -> Result<Opened, Cause> {
     } else {
         Box::new(Interleaved::new(file, sample, channels, rows))
     };
+    let mut notes = vec![format!("NumPy array {:?} of {sample}", header.shape())];
+    if sides.len() == 1 && rows <= FEW_ROWS && channels as u64 > FEW_ROWS * rows {
+        notes.push(
+            "time runs along the first axis, so transpose it if its rows are channels".to_owned(),
+        );
+    }
     let opened = Opened {
         layout: Layout::from_annotation(&trailer, channels).unwrap_or(layout),
-        notes: vec![format!("NumPy array {:?} of {sample}", header.shape())],
+        notes,
         precision: sample.precision(),
         source,
     };

@@ -7,7 +7,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::samples::{Kind, SampleType};
-use super::{BLOCK_VALUES, Opened, Source, bytes_left, columns, read_up_to};
+use super::{BLOCK_VALUES, Opened, Source, as_utf8, bytes_left, columns, read_up_to};
 use crate::error::refuse;
 use crate::{Cause, Layout, Precision};
 
@@ -42,12 +42,9 @@ pub(super) fn signal_paths(header: &Path) -> Vec<PathBuf> {
 
 /// The fields of each line that is neither blank nor a comment.
 fn read_header(path: &Path) -> std::io::Result<Vec<Vec<String>>> {
-    let bytes = read_up_to(&mut File::open(path)?, MAX_HEADER_BYTES)?;
+    let bytes = read_up_to(&mut as_utf8(File::open(path)?), MAX_HEADER_BYTES)?;
     let text = String::from_utf8_lossy(&bytes);
-    let lines = text
-        .trim_start_matches('\u{feff}')
-        .split(['\r', '\n'])
-        .map(str::trim);
+    let lines = text.split(['\r', '\n']).map(str::trim);
     let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
     Ok(lines
         .map(|line| line.split_whitespace().map(String::from).collect())

@@ -129,6 +129,13 @@ fn fortran_order_is_turned_into_rows() {
 }
 
 #[test]
+fn a_table_on_its_side_is_pointed_out() {
+    let said = |shape| remarks(npy("|u1", "False", shape, &[0; 600]));
+    assert!(said("3, 200").contains("transpose"));
+    assert!(!said("200, 3").contains("transpose"));
+}
+
+#[test]
 fn arrays_that_are_no_recording_are_refused() {
     assert_refused(
         npy("<i2", "False", "1000000000000, 2", &[0; 8]),

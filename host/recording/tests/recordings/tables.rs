@@ -77,6 +77,30 @@ fn a_title_above_one_column_is_not_its_name() {
 }
 
 #[test]
+fn a_garbled_first_value_of_one_column_is_pointed_out() {
+    let rows = "0.25\n17.5\n-3\n";
+    for first in ["about 0.38", "0.3x8", "\u{fffd}0.38"] {
+        let said = remarks(format!("{first}\n{rows}"));
+        assert!(
+            said.contains(&format!("line 1, {first:?}, is not read as a row")),
+            "{said}"
+        );
+    }
+    for name in ["PM2.5", "Channel 1", "Log 2024-03-01", "# gain 10"] {
+        assert!(
+            !remarks(format!("{name}\n{rows}")).contains("is not read"),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_blank_line_within_one_column_is_pointed_out() {
+    assert!(remarks("a\n1\n\n0\n").contains("skipped within the data: 1, the first on line 3"));
+    assert!(!remarks("a\n1\n0\n\n").contains("skipped"));
+}
+
+#[test]
 fn missing_cells_stay_missing_and_in_place() {
     let nan = f64::NAN;
     let table = read("a,b\n,1\nNaN,n/a\n#DIV/0!,inf\n2,\n");

@@ -2,10 +2,9 @@
 
 use std::io::Read;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use crate::Cause;
 use crate::error::refuse;
+use crate::read::as_utf8;
 
 const CHUNK_BYTES: usize = 1 << 18;
 const HEAD_BYTES: usize = 1 << 20;
@@ -41,12 +40,8 @@ pub(super) struct Chunks {
 
 impl Chunks {
     pub fn new(input: Box<dyn Read + Send>) -> Self {
-        let text = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(input);
         Self {
-            input: Box::new(text),
+            input: Box::new(as_utf8(input)),
             buffer: Vec::new(),
             handed_out: 0,
         }

@@ -8,6 +8,7 @@ mod clock;
 mod dialect;
 mod header;
 mod lines;
+mod page;
 mod rate;
 mod rows;
 mod stamp;
@@ -36,7 +37,7 @@ pub(super) fn open(input: Box<dyn Read + Send>, options: &ReadOptions) -> Result
     }
     let lines = lines::numbered(&head);
     let mut dialect = Dialect::detect(&lines, &options.missing)?;
-    let header = Header::find(&lines, &dialect)?;
+    let mut header = Header::find(&lines, &dialect)?;
     let data: Vec<_> = lines[header.data_start..]
         .iter()
         .filter(|line| !cell::is_comment(line.text) && !header.repeats(line.text))
@@ -46,6 +47,7 @@ pub(super) fn open(input: Box<dyn Read + Send>, options: &ReadOptions) -> Result
     dialect.choose_decimal_mark(&data)?;
     let mut table = survey::columns(&data, &header, &dialect);
 
+    header.check_line_above(&lines, &table);
     let mut notes = vec![format!("text with {dialect}")];
     notes.extend(header.note(&lines));
     let stated_rate = title::rate(&lines[..header.data_start], &header);

@@ -143,7 +143,8 @@ impl Source for Rows {
             .parser
             .skipped
             .report("comments, repeated headers or empty rows skipped within the data");
-        jumps.into_iter().chain(skipped).collect()
+        let doubt = self.parser.header.doubt.clone();
+        [doubt, jumps, skipped].into_iter().flatten().collect()
     }
 }
 
@@ -173,7 +174,9 @@ impl Parser {
         }
         self.dialect.split(line, cells);
         if cell::is_blank_row(cells) {
-            self.bare.add(u64::from(!cells.is_empty()), self.line);
+            // A spreadsheet saves an empty cell of a single column as a blank line.
+            let could_be_row = !cells.is_empty() || self.roles.len() == 1;
+            self.bare.add(could_be_row.into(), self.line);
             return Ok(false);
         }
         let needed = self
