@@ -20,12 +20,9 @@ mod transmit;
 pub use buffers::{Buffers, Intake, Queues};
 pub use config::{Config, Rate};
 pub use device::{Device, Ended};
-pub use lenc_shared::{Counts, Params, Settings, Sink, Source, built_in};
+pub use lenc_shared::{Counts, MISSING, Params, Settings, Sink, Source, built_in};
 pub use link::{Closed, Link};
 pub use raw::line_bytes;
 pub use sample::{Sample, SampleEncoder};
 pub use sampler::{Clock, Sampler, Sensor};
 pub use slot::Slot;
-
-/// Stands for a row that the sensor did not deliver, and is never a count.
-pub const MISSING: i32 = i32::MIN;

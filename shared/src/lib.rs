@@ -20,7 +20,7 @@ pub mod predictor;
 pub mod quantiser;
 mod range;
 mod reader;
-pub mod spike;
+mod spike;
 pub mod symbols;
 mod window;
 
@@ -31,3 +31,6 @@ pub use params::{Params, Source};
 pub use quantiser::Level;
 pub use reader::{Content, Cursor, Outcome, WindowReader, first_row};
 pub use window::SAMPLE_LIMIT;
+
+/// Stands for a row that the sensor did not deliver, and is never a count.
+pub const MISSING: i32 = i32::MIN;

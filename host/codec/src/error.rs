@@ -47,7 +47,7 @@ pub enum Error {
         found: f64,
     },
     /// A value that the encoder cannot take as it is.
-    #[error("row {row}, {channel}: {value} {problem}")]
+    #[error("row {row}, {channel}: {value:?} {problem}")]
     Value {
         /// The row, from 1.
         row: u64,

@@ -72,10 +72,10 @@ pub use evaluate::{Errors, Evaluation, Folding};
 pub use lenc_geometry::Verdict;
 pub use lenc_nets::Backend;
 pub use lenc_recording::{Layout, Recording};
+pub use lenc_shared::MISSING;
 pub use lenc_shared::packet::Link;
 pub use model::{
-    EncoderId, FORMAT_VERSION, MAX_MODEL_BYTES, MISSING, Model, Pacing, TrainingRecord,
-    check_same_rows,
+    EncoderId, FORMAT_VERSION, MAX_MODEL_BYTES, Model, Pacing, TrainingRecord, check_same_rows,
 };
 pub use train::{
     Baseline, Family, MIN_TRAINING_ROWS, Progress, RatePoint, Target, TrainOptions, baselines,

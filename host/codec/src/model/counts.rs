@@ -1,12 +1,9 @@
 //! Between a recording's values and the counts that the encoder takes.
 
 use lenc_recording::Layout;
-use lenc_shared::{Params, SAMPLE_LIMIT};
+use lenc_shared::{MISSING, Params, SAMPLE_LIMIT};
 
 use crate::{Error, Model};
-
-/// Fills a row of counts that the encoder should skip.
-pub const MISSING: i32 = i32::MIN;
 
 /// Real sample rates differ from nominal ones by up to this share.
 const RATE_TOLERANCE: f64 = 0.05;

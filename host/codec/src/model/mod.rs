@@ -11,7 +11,7 @@ use lenc_shared::cost::{Activity, Cost};
 use lenc_shared::{Params, Settings};
 use serde::{Deserialize, Serialize};
 
-pub use counts::{MISSING, check_same_rows};
+pub use counts::check_same_rows;
 pub(crate) use counts::{Scale, count};
 pub use file::{FORMAT_VERSION, MAX_MODEL_BYTES};
 pub use pacing::Pacing;
