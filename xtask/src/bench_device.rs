@@ -11,7 +11,6 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use lenc_shared::Params;
-use lenc_shared::cost::Cost;
 
 use crate::tools::{root, work_folder};
 use cores::{CORES, Core};
@@ -30,6 +29,8 @@ const ESTIMATE_GOAL_PERCENT: f64 = 15.0;
 
 /// Samples to a call of `push`, as from a DMA half-buffer.
 const BLOCK: usize = 128;
+/// The windows of a test split that the longest run takes.
+const MOST_WINDOWS: usize = 128;
 
 /// What one core took for a job.
 struct Measured {
@@ -116,16 +117,12 @@ fn report(model: &Model, work: &Path, table: &mut Table) -> Result<()> {
         2 * window_bytes + 2 * usize::from(job::SETTINGS.packet_bytes) + 4 * latents + 1024;
     table.row("RAM, bytes", ram, Some([most_ram as f64; 2]));
 
-    let cost = Cost::estimate(&params, &model.activity);
+    let cost = &model.estimate;
     let flash = code.map(|code| code + 4.0 * model.words.len() as f64);
     let estimates = [
-        (
-            "cycles",
-            [cost.m4_cycles_per_sample, cost.m0_cycles_per_sample],
-            cycles,
-        ),
-        ("flash", [cost.flash_bytes as f32; 2], flash),
-        ("RAM", [cost.ram_bytes as f32; 2], ram),
+        ("cycles", cost.cycles_per_sample, cycles),
+        ("flash", [cost.flash_bytes; 2], flash),
+        ("RAM", [cost.ram_bytes; 2], ram),
     ];
     for (name, estimated, measured) in estimates {
         let error = [0, 1].map(|core| 100.0 * (f64::from(estimated[core]) / measured[core] - 1.0));
@@ -149,7 +146,7 @@ fn runs(model: &Model, params: &Params) -> Vec<Run> {
         // A window that comes too late in a packet to run on into the next is coded twice.
         let lead = first(usize::from(params.header.key_interval) + 1);
         vec![
-            (BLOCK, first(128)),
+            (BLOCK, first(MOST_WINDOWS)),
             (BLOCK, [lead, wild(values)].concat()),
             (channels, first(32)),
         ]

@@ -13,6 +13,8 @@ fn main() -> anyhow::Result<()> {
         ["bench", "device", ref rest @ ..] => bench_device::run(rest),
         ["test", ref steps @ ..] => test::run_steps(steps),
         ["bench", "host"] => bench_host::run(),
-        _ => anyhow::bail!("usage: cargo xtask test [STEP]... | bench host | bench device"),
+        _ => anyhow::bail!(
+            "usage: cargo xtask test [STEP]... | bench host | bench device [FOLDER [SET]...]"
+        ),
     }
 }

@@ -1,7 +1,7 @@
-//! Writes the models, samples and streams in `tests/frozen/v1`.
+//! Writes the model, samples and stream of each kind that `tests/frozen/v1` lacks.
 //!
-//! `cargo run --release --example freeze`. Files that a release has shipped must stay as they are:
-//! a new format gets a new folder.
+//! `cargo run --release --example freeze`. Files that a release has shipped stay as they are, and a
+//! new format gets a new folder.
 
 #[path = "../tests/codec/kinds.rs"]
 mod kinds;
@@ -17,6 +17,10 @@ const WINDOWS: usize = 20;
 
 fn main() -> Result<(), Box<dyn Error>> {
     for kind in Kind::ALL {
+        if kind.frozen_path("lenc").exists() {
+            println!("{kind:?} is frozen already");
+            continue;
+        }
         let mut models = (0..3).map(|seed| kind.train(seed));
         let mut model = (models.find(|model| kind.describes(model))).ok_or_else(|| {
             format!("training made no {kind:?} model; adjust its sensor or options")

@@ -5,21 +5,30 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use lenc_recording::{ReadOptions, Recording};
 use lenc_shared::Params;
-use lenc_shared::cost::Activity;
-use safetensors::SafeTensors;
+use serde::Deserialize;
 
-use super::{job, reference, root};
+use super::{MOST_WINDOWS, job, reference, root};
 use crate::tools::output;
 
+/// What the codec's example `device_input` prints.
+#[derive(Deserialize)]
 pub struct Model {
+    #[serde(skip)]
     pub set: String,
     pub words: Vec<u32>,
-    /// What training measured, from which `lenc inspect` estimates.
-    pub activity: Activity,
-    /// The test split, as the sensor would deliver it.
+    /// The start of the test split, as the sensor would deliver it.
     pub samples: Vec<i32>,
+    pub estimate: Estimate,
+}
+
+/// What `lenc inspect` says that the model costs.
+#[derive(Deserialize)]
+pub struct Estimate {
+    /// On each core.
+    pub cycles_per_sample: [f32; 2],
+    pub flash_bytes: f32,
+    pub ram_bytes: f32,
 }
 
 impl Model {
@@ -83,44 +92,17 @@ fn train(set: &str, frames: bool, rmse: &str, path: &Path) -> Result<()> {
 }
 
 fn read(set: &str, path: &Path) -> Result<Model> {
-    let bytes = fs::read(path)?;
-    let tensor = SafeTensors::deserialize(&bytes)?.tensor("encoder")?.data();
-    let words = tensor.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-    let words: Vec<u32> = words.collect();
-    let (_, header) = SafeTensors::read_metadata(&bytes)?;
-    let description = header.metadata().as_ref().and_then(|all| all.get("lenc"));
-    let description: serde_json::Value = serde_json::from_str(description.context("not a model")?)?;
-    let trained = |name: &str| {
-        let figure = description["training"][name].as_f64();
-        figure.with_context(|| format!("the model has no {name}"))
-    };
-
     let (data, array) = split(set, "test")?;
-    let options = ReadOptions {
-        columns: array.into_iter().collect(),
-        ..ReadOptions::default()
-    };
-    let values = Recording::read(&data, &options)?.values;
-    let params = job::parse(&words)?;
-    let scales = (0..params.channels.len())
-        .cycle()
-        .map(|channel| params.floats.get(channel));
-    let samples = values
-        .iter()
-        .zip(scales)
-        .map(|(&value, scale)| match scale {
-            Some(scale) => scale.count(value as f32 - scale.origin),
-            None => value.round() as i32,
-        });
+    let printed = output(
+        Command::new(env!("CARGO"))
+            .args(["run", "--quiet", "--release", "--example", "device_input"])
+            .args([path, &data])
+            .arg(MOST_WINDOWS.to_string())
+            .args(array)
+            .current_dir(root()),
+    )?;
     Ok(Model {
         set: set.into(),
-        samples: samples.collect(),
-        activity: Activity {
-            nonzero_share: trained("nonzero_share")? as f32,
-            sharp_share: trained("sharp_share")? as f32,
-            sharp_per_window: trained("sharp_per_window")? as f32,
-            bytes_per_window: trained("bytes_per_window")? as f32,
-        },
-        words,
+        ..serde_json::from_slice(&printed)?
     })
 }
