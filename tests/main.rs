@@ -9,6 +9,7 @@ mod inspect_stream;
 mod listen;
 mod port;
 mod record;
+mod recording_fit;
 mod study;
 mod support;
 mod trained;

@@ -2,12 +2,18 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 
 /// Where all tests build firmware, so that each HAL is compiled once.
 pub fn firmware_cache() -> PathBuf {
     let default = || PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("lenc-cache");
     std::env::var_os("LENC_CACHE").map_or_else(default, PathBuf::from)
+}
+
+/// The last line that a program printed.
+pub fn last_line(printed: &[u8]) -> String {
+    let text = String::from_utf8_lossy(printed);
+    text.lines().last().unwrap_or_default().to_owned()
 }
 
 /// A folder that commands run in, deleted when dropped.
@@ -53,10 +59,23 @@ impl Scratch {
     /// Runs a command that must succeed, and returns its standard output.
     #[track_caller]
     pub fn run(&self, arguments: &str) -> String {
+        String::from_utf8(self.succeed(arguments).stdout).unwrap()
+    }
+
+    /// Runs a command that must succeed, and returns its warnings.
+    #[track_caller]
+    pub fn warnings(&self, arguments: &str) -> String {
+        let errors = String::from_utf8(self.succeed(arguments).stderr).unwrap();
+        let lines = errors.split_inclusive('\n');
+        lines.filter(|line| line.starts_with("warning: ")).collect()
+    }
+
+    #[track_caller]
+    fn succeed(&self, arguments: &str) -> Output {
         let output = self.command(arguments).output().unwrap();
         let errors = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "lenc {arguments} failed: {errors}");
-        String::from_utf8(output.stdout).unwrap()
+        output
     }
 
     /// Runs a command with `--json`, and returns its result.
@@ -71,7 +90,7 @@ impl Scratch {
         let before = self.files();
         let output = self.command(arguments).output().unwrap();
         let errors = String::from_utf8_lossy(&output.stderr);
-        let last = errors.lines().last().unwrap_or_default();
+        let last = last_line(&output.stderr);
         assert_eq!(output.status.code(), Some(1), "lenc {arguments}: {errors}");
         assert!(
             last.starts_with("error: ") && last.contains(cause),

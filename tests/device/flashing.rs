@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::fixture::SERIES;
-use crate::support::Scratch;
+use crate::support::{Scratch, last_line};
 
 /// The CRC-32/MPEG-2 that the RP2040's ROM asks of the second-stage loader.
 fn loader_checksum(bytes: &[u8]) -> u32 {
@@ -50,6 +50,19 @@ fn the_uf2_file_is_what_the_rp2040s_rom_takes() {
     scratch.fails("flash m.lenc --board pico --uf2 m.lenc", "would overwrite");
 }
 
+#[test]
+fn firmware_never_replaces_a_model_or_a_recording() {
+    let scratch = SERIES.scratch();
+    scratch.fails(
+        "flash --board pico --uf2 m.lenc",
+        "m.lenc exists and is not firmware",
+    );
+    scratch.fails(
+        "flash m.lenc --board pico --elf data.csv",
+        "data.csv exists and is not firmware",
+    );
+}
+
 /// The last line that a failing command prints when only `tools` is on the path.
 fn error_with_only_tools(scratch: &Scratch, arguments: &str) -> String {
     let output = scratch
@@ -58,12 +71,7 @@ fn error_with_only_tools(scratch: &Scratch, arguments: &str) -> String {
         .output()
         .unwrap();
     assert_eq!(output.status.code(), Some(1));
-    String::from_utf8(output.stderr)
-        .unwrap()
-        .lines()
-        .last()
-        .unwrap()
-        .to_owned()
+    last_line(&output.stderr)
 }
 
 #[test]

@@ -112,6 +112,25 @@ fn what_a_board_cannot_do_is_refused() {
 }
 
 #[test]
+fn a_rate_beyond_the_core_or_the_link_is_warned_of() {
+    let warnings = |flags: &str| {
+        SERIES
+            .scratch()
+            .warnings(&format!("export {flags} -o project"))
+    };
+    assert_eq!(warnings("m.lenc --board stm32f405"), "");
+    let fast = warnings("m.lenc --board stm32f405 --rate 100000 --baud 9600");
+    assert!(
+        fast.contains("of the board's cycles") && fast.contains("the UART has 9600"),
+        "{fast}"
+    );
+
+    let raw = "--board stm32f405 --channels 8 --rate 2000";
+    assert!(warnings(raw).contains("need about 800000 baud"));
+    assert_eq!(warnings(&format!("{raw} --baud 921600")), "");
+}
+
+#[test]
 fn a_model_that_does_not_fit_is_refused_with_the_sizes() {
     let model = &SERIES.model;
     let firmware = Firmware::new(lenc_boards::Model::new(model.words(), model.settings()).unwrap());

@@ -246,6 +246,29 @@ fn a_slow_link_costs_whole_packets_and_no_sample() {
 }
 
 #[test]
+fn the_sample_queue_outlasts_the_slowest_window() {
+    let model = lenc_boards::Model::new(SERIES.model.words(), SERIES.model.settings()).unwrap();
+    let (values, mut firmware) = (model.params().values() as f64, Firmware::new(model));
+    // The worst-case window's cycles for each value, from `cargo xtask bench device`.
+    for (board, rate, cycles) in [
+        ("pico", 2000.0, 10_189.0),
+        ("pico", 10_000.0, 10_189.0),
+        ("microbit", 360.0, 10_189.0),
+        ("stm32f405", 4000.0, 3448.0),
+    ] {
+        let board = Board::named(board).unwrap();
+        firmware.rate = Some(rate);
+        let waiting_rows = BufferSizes::new(&firmware, board).unwrap().sample_words / 2;
+        let seconds = values * cycles / (f64::from(board.megahertz) * 1e6);
+        assert!(
+            waiting_rows as f64 > seconds * rate,
+            "{} at {rate} Hz",
+            board.name
+        );
+    }
+}
+
+#[test]
 fn the_transmit_queue_holds_the_worst_windows_packets() {
     for case in [&SERIES, &FRAMES] {
         let model = lenc_boards::Model::new(case.model.words(), case.model.settings()).unwrap();

@@ -10,6 +10,7 @@ use lenc_link::PseudoTerminal;
 use lenc_shared::Params;
 
 use super::fixture::{FLOATS, Running, SERIES, encoded};
+use crate::support::last_line;
 
 #[test]
 fn a_flashed_board_passes_again_and_again() {
@@ -127,12 +128,7 @@ fn verify(words: &[u32], spoil_received: &[usize], spoil_sent: &[usize]) -> Stri
     } else {
         output.stderr
     };
-    String::from_utf8(text)
-        .unwrap()
-        .lines()
-        .last()
-        .unwrap()
-        .to_owned()
+    last_line(&text)
 }
 
 #[test]

@@ -30,6 +30,8 @@ pub struct Board {
     pub megahertz: u32,
     /// The channels that its ADC program can sample.
     pub adc_inputs: usize,
+    /// Whether it also has a USB port of its own, which no baud rate limits.
+    pub has_usb: bool,
     /// A folder of sources that it shares with related boards.
     pub(crate) family: Option<&'static str>,
     pub(crate) loader: Loader,
@@ -68,6 +70,7 @@ pub static BOARDS: [Board; 6] = [
         reserved_ram_bytes: 8 * KIB,
         megahertz: 16,
         adc_inputs: 8,
+        has_usb: false,
         family: None,
         loader: Loader::ProbeRs {
             chip: "STM32F405RGTx",
@@ -88,6 +91,7 @@ pub static BOARDS: [Board; 6] = [
         reserved_ram_bytes: 2 * KIB + 768,
         megahertz: 16,
         adc_inputs: 3,
+        has_usb: false,
         family: Some("nrf"),
         loader: Loader::ProbeRs {
             chip: "nRF51822_xxAA",
@@ -108,6 +112,7 @@ pub static BOARDS: [Board; 6] = [
         reserved_ram_bytes: 12 * KIB,
         megahertz: 125,
         adc_inputs: 3,
+        has_usb: true,
         family: None,
         loader: Loader::ProbeRs { chip: "RP2040" },
         qemu: None,
@@ -123,6 +128,7 @@ pub static BOARDS: [Board; 6] = [
         reserved_ram_bytes: 8 * KIB,
         megahertz: 64,
         adc_inputs: 6,
+        has_usb: false,
         family: Some("nrf"),
         loader: Loader::ProbeRs {
             chip: "nRF52840_xxAA",
@@ -141,6 +147,7 @@ pub static BOARDS: [Board; 6] = [
         reserved_ram_bytes: 48 * KIB,
         megahertz: 160,
         adc_inputs: 4,
+        has_usb: false,
         family: None,
         loader: Loader::Espflash,
         qemu: None,
@@ -156,6 +163,7 @@ pub static BOARDS: [Board; 6] = [
         reserved_ram_bytes: 8 * KIB,
         megahertz: 160,
         adc_inputs: 0,
+        has_usb: false,
         family: None,
         loader: Loader::None,
         qemu: Some(Qemu {
@@ -181,6 +189,16 @@ impl Board {
     /// Whether `lenc emulate` can run it.
     pub fn is_emulated(&self) -> bool {
         self.qemu.is_some()
+    }
+
+    /// Of a figure for a Cortex-M4 and one for an M0+, the one that suits its core. A core without
+    /// figures of its own gets the slower one's.
+    pub fn for_core<T>(&self, m4: T, m0: T) -> T {
+        if self.target.starts_with("thumbv7em") {
+            m4
+        } else {
+            m0
+        }
     }
 
     /// The id in its UF2 files.

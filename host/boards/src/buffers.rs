@@ -2,21 +2,32 @@
 
 use crate::{Board, Error, Firmware, Model};
 
-/// What the queues allow for, for each value of a window.
+/// What the queues allow for.
 struct Allowance {
+    /// Bytes for each value of a window.
     bytes: usize,
-    cycles: f64,
+    /// Cycles for each value of a window, on a Cortex-M4 and on an M0+.
+    cycles: [f64; 2],
+    /// The factor on those under a byte cap, where a window is coded again until it fits.
+    under_cap: f64,
+    /// The most windows that may wait.
+    windows: usize,
 }
 
-/// The plain path's bytes on noise of 29 bits, and several attempts at a window on a Cortex-M0.
+/// The plain path's bytes on noise of 29 bits. The cycles are those of the worst-case window in
+/// `cargo xtask bench device`, and half as many again for wait states and interrupts.
 const WORST_CASE: Allowance = Allowance {
     bytes: 6,
-    cycles: 6000.0,
+    cycles: [5500.0, 16_000.0],
+    under_cap: 4.0,
+    windows: 4,
 };
-/// Where RAM is short: noise that spans a hundred steps, and one attempt.
+/// Where RAM is short: noise that spans a hundred steps, coded once.
 const LEAST: Allowance = Allowance {
     bytes: 1,
-    cycles: 1500.0,
+    cycles: [1500.0; 2],
+    under_cap: 1.0,
+    windows: 1,
 };
 /// Covers the main loop's pauses when it only prints.
 const RAW_SECONDS: f64 = 0.01;
@@ -65,10 +76,13 @@ impl BufferSizes {
         let (memory_words, waiting_rows, transmit_bytes) = match firmware.model() {
             Some(model) => {
                 let params = model.params();
-                let cycles = params.values() as f64 * allowance.cycles;
+                let [m4, m0] = allowance.cycles;
+                let mut cycles = params.values() as f64 * board.for_core(m4, m0);
+                if model.settings().slot_bytes > 0 {
+                    cycles *= allowance.under_cap;
+                }
                 let seconds = cycles / (f64::from(board.megahertz) * 1e6);
-                // A device that keeps up at all has encoded a window when the next is full.
-                let rows = ((seconds * rate) as usize + 2).min(params.rows());
+                let rows = ((seconds * rate) as usize + 2).min(allowance.windows * params.rows());
                 (params.memory_words(), rows, burst_bytes(model, allowance))
             }
             None => {

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use anyhow::ensure;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use lenc_boards::{BOARDS, Board, BufferSizes, DEFAULT_RATE, Firmware};
-use lenc_codec::{Link, Model};
+use lenc_boards::{BOARDS, Board, Firmware};
+use lenc_codec::Model;
 use lenc_recording::MAX_CHANNELS;
 
-use crate::output::Output;
 use crate::pacing_args::PacingArgs;
 use crate::read_args::positive_number;
 
@@ -30,10 +29,13 @@ pub struct FirmwareArgs {
 }
 
 impl FirmwareArgs {
-    /// Firmware for the model at `path`, or firmware that prints raw samples.
-    pub fn firmware(&self, path: Option<&Path>) -> anyhow::Result<Firmware> {
-        let mut firmware = match path {
-            Some(path) => firmware_for(&self.pacing.load(path, self.rate)?)?,
+    /// Firmware for the model at `path`, and that model; or firmware that prints raw samples.
+    pub fn firmware(&self, path: Option<&Path>) -> anyhow::Result<(Firmware, Option<Model>)> {
+        let model = path
+            .map(|path| self.pacing.load(path, self.rate))
+            .transpose()?;
+        let mut firmware = match &model {
+            Some(model) => firmware_for(model)?,
             None => {
                 ensure!(
                     self.pacing == PacingArgs::default(),
@@ -44,7 +46,7 @@ impl FirmwareArgs {
         };
         firmware.rate = self.rate.or(firmware.rate);
         firmware.baud = self.baud;
-        Ok(firmware)
+        Ok((firmware, model))
     }
 }
 
@@ -64,39 +66,4 @@ pub fn board_parser(offered: fn(&Board) -> bool) -> impl TypedValueParser<Value 
             .hide(!offered(board))
     });
     PossibleValuesParser::new(names).try_map(|name| Board::named(&name))
-}
-
-/// Refuses firmware that does not fit `board`, and warns of what would surprise once it runs.
-pub fn check_for_board(
-    firmware: &Firmware,
-    board: &Board,
-    output: &Output,
-) -> anyhow::Result<BufferSizes> {
-    let sizes = BufferSizes::new(firmware, board)?;
-    let (channels, inputs) = (firmware.channels(), board.adc_inputs);
-    if firmware.rate.is_none() {
-        output.warn(format_args!(
-            "no sample rate is known, so the board samples at {DEFAULT_RATE} Hz; give --rate"
-        ));
-    }
-    if channels > inputs {
-        output.warn(format_args!(
-            "a row has {channels} values and the board has {inputs} ADC inputs, so it sends no samples until your own sensor is in src/sensor.rs of `lenc export`"
-        ));
-    }
-    if let Some(params) = firmware.model().map(lenc_boards::Model::params) {
-        if !params.floats.is_empty() {
-            output.warn("the model was trained on floats and the ADC gives counts; put your own sensor in src/sensor.rs of `lenc export`");
-        }
-        if params.link() == Link::Packet {
-            output.warn("the model was trained with --link packet, so nothing frames or checks its packets on a serial port");
-        }
-    }
-    if sizes.lacking_bytes > 0 {
-        output.warn(format_args!(
-            "the board's RAM leaves the queues {} bytes short of the worst case, so a window of very large noise may leave a gap",
-            sizes.lacking_bytes
-        ));
-    }
-    Ok(sizes)
 }

@@ -1,5 +1,6 @@
 //! Learned compression for sensor data on microcontrollers.
 
+mod board_fit;
 mod commands;
 mod decode_args;
 mod firmware_args;
@@ -12,6 +13,7 @@ mod paths;
 mod playback;
 mod port_args;
 mod read_args;
+mod recording_fit;
 mod row_shape;
 mod simulate;
 mod stream_summary;

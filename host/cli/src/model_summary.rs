@@ -6,8 +6,6 @@ use lenc_codec::{EncoderId, Link, Model, Pacing, TrainingRecord};
 use lenc_recording::Layout;
 use serde::Serialize;
 
-/// Bits on a UART for each byte: a start bit, eight of data and a stop bit.
-const UART_BITS: f64 = 10.0;
 /// Under this gain over the best classical transform, learning is said to have gained nothing.
 pub const NOTABLE_GAIN: f64 = 1.02;
 
@@ -56,6 +54,11 @@ impl DeviceCost {
     }
 }
 
+/// The speed of a UART that carries this much, with a start and a stop bit to each byte.
+pub fn baud_for(bytes_per_second: f64) -> f64 {
+    (10.0 * bytes_per_second).ceil()
+}
+
 /// The word that `--link` takes.
 pub fn link_name(link: Link) -> &'static str {
     match link {
@@ -84,8 +87,7 @@ impl ModelSummary {
             training: model.training().clone(),
             bits_per_sample: 8.0 * bytes_per_window / params.values() as f64,
             usual_bytes_per_second,
-            baud_needed: (model.pacing().bytes_per_second.or(usual_bytes_per_second))
-                .map(|bytes| (UART_BITS * bytes).ceil()),
+            baud_needed: (model.pacing().bytes_per_second.or(usual_bytes_per_second)).map(baud_for),
             latency_rows: model.latency_rows(),
             latency_seconds: rate.map(|rate| model.latency_rows() / rate),
             device: DeviceCost::of(model),

@@ -2,9 +2,13 @@
 
 use std::path::Path;
 
+use anyhow::Context;
 use lenc_codec::{Model, Pacing};
+use lenc_recording::Reader;
 
-use crate::read_args::positive_number;
+use crate::output::Output;
+use crate::read_args::{ReadArgs, positive_number};
+use crate::recording_fit::warn_of_other_channels;
 
 // Not a doc comment, which clap would take for the help of the command that flattens it.
 #[derive(clap::Args, Clone, Copy, Default, PartialEq)]
@@ -37,6 +41,26 @@ impl PacingArgs {
         let mut model = Model::load(path)?;
         model.set_pacing(self.over(model.pacing()), rate)?;
         Ok(model)
+    }
+
+    /// Loads a model as [`Self::load`] does, and opens a recording that must suit it. A model without
+    /// a rate takes the recording's.
+    pub fn load_with_recording(
+        &self,
+        model: &Path,
+        data: &Path,
+        read: &ReadArgs,
+        output: &Output,
+    ) -> anyhow::Result<(Model, Reader)> {
+        let mut model = Model::load(model)?;
+        let (reader, name) = (read.open(data, output)?, data.display().to_string());
+        let rate = (read.options().rate.or(model.layout().rate)).or(reader.layout().rate);
+        model.set_pacing(self.over(model.pacing()), rate)?;
+        model
+            .check_layout(reader.layout())
+            .with_context(|| name.clone())?;
+        warn_of_other_channels(model.layout(), "the model", reader.layout(), &name, output);
+        Ok((model, reader))
     }
 }
 

@@ -65,11 +65,16 @@ pub fn check_model_output(output: &Path) -> anyhow::Result<()> {
 
 /// Refuses to put a stream in the place of a model or a recording.
 pub fn check_stream_output(output: &Path) -> anyhow::Result<()> {
-    refuse_replacing(
-        output,
-        "a stream",
-        is_model(output) || is_named_as_recording(output),
-    )
+    refuse_replacing(output, "a stream", is_model_or_recording(output))
+}
+
+/// Refuses to put firmware in the place of a model or a recording, as `--uf2 MODEL` would.
+pub fn check_firmware_output(output: &Path) -> anyhow::Result<()> {
+    refuse_replacing(output, "firmware", is_model_or_recording(output))
+}
+
+fn is_model_or_recording(path: &Path) -> bool {
+    is_model(path) || is_named_as_recording(path)
 }
 
 fn refuse_replacing(output: &Path, kind: &str, is_other_kind: bool) -> anyhow::Result<()> {

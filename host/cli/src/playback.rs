@@ -1,13 +1,14 @@
-//! Reads a recording as the counts that a device is fed.
+//! Reads a recording block by block for an encoder.
 
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use lenc_codec::Model;
 use lenc_recording::Reader;
 
 use crate::output::Output;
-use crate::read_args::{ReadArgs, report_warnings};
+use crate::read_args::report_warnings;
+use crate::recording_fit::IncompleteRows;
 
 /// A recording that suits a model.
 pub struct Playback<'a> {
@@ -17,53 +18,57 @@ pub struct Playback<'a> {
 }
 
 impl<'a> Playback<'a> {
-    pub fn open(
-        model: &'a Model,
-        path: &Path,
-        read: &ReadArgs,
-        output: &Output,
-    ) -> anyhow::Result<Self> {
-        let (reader, name) = (read.open(path, output)?, path.display().to_string());
-        model
-            .check_layout(reader.layout())
-            .with_context(|| name.clone())?;
-        Ok(Self {
+    /// `reader` reads `path`.
+    pub fn new(model: &'a Model, reader: Reader, path: &Path) -> Self {
+        let name = path.display().to_string();
+        Self {
             model,
             reader,
             name,
-        })
+        }
     }
 
-    /// Rows per second, if the model or the recording says.
-    pub fn rate(&self) -> Option<f64> {
-        self.model.layout().rate.or(self.reader.layout().rate)
-    }
-
-    /// Calls `play` with the values and the counts of at most `step_rows` at a time, and with the
-    /// number of rows up to their end. Returns the number of all rows.
-    pub fn run(
+    /// Calls `play` with at most `step_rows` at a time, and with the number of rows before them.
+    /// Returns the number of all rows.
+    pub fn values(
         mut self,
         step_rows: usize,
         output: &Output,
-        mut play: impl FnMut(&[f64], &[i32], u64) -> anyhow::Result<()>,
+        mut play: impl FnMut(&[f64], u64) -> anyhow::Result<()>,
     ) -> anyhow::Result<u64> {
-        let channels = self.model.layout().channels();
         let progress = output.progress("rows", None);
-        let (mut block, mut counts, mut rows) = (Vec::new(), Vec::new(), 0);
+        let mut incomplete = IncompleteRows::new(self.reader.layout());
+        let (mut block, mut rows) = (Vec::new(), 0);
+        let channels = self.model.layout().channels();
         while self.reader.read(&mut block)? > 0 {
+            incomplete.add(&block);
             for values in block.chunks(step_rows.saturating_mul(channels)) {
-                self.model
-                    .counts(values, rows, &mut counts)
-                    .with_context(|| self.name.clone())?;
+                play(values, rows)?;
                 rows += (values.len() / channels) as u64;
-                play(values, &counts, rows)?;
                 progress.set_position(rows);
             }
         }
         drop(progress);
-        ensure!(rows > 0, "{} has no rows", self.name);
         report_warnings(&self.reader, output);
+        incomplete.warn(self.reader.layout(), &self.name, "left as gaps", output);
         Ok(rows)
+    }
+
+    /// The same with their counts too, and with the number of rows up to their end.
+    pub fn counts(
+        self,
+        step_rows: usize,
+        output: &Output,
+        mut play: impl FnMut(&[f64], &[i32], u64) -> anyhow::Result<()>,
+    ) -> anyhow::Result<u64> {
+        let (model, name, mut counts) = (self.model, self.name.clone(), Vec::new());
+        let channels = model.layout().channels();
+        self.values(step_rows, output, |values, before| {
+            model
+                .counts(values, before, &mut counts)
+                .with_context(|| name.clone())?;
+            play(values, &counts, before + (values.len() / channels) as u64)
+        })
     }
 }
 

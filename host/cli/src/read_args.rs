@@ -55,11 +55,15 @@ impl ReadArgs {
 
     /// Reads a whole recording, and tells the user what was understood and met.
     pub fn read_whole(&self, path: &Path, output: &Output) -> anyhow::Result<Recording> {
-        let mut reader = self.open(path, output)?;
-        let recording = Recording::from_reader(&mut reader)?;
-        report_warnings(&reader, output);
-        Ok(recording)
+        read_rest(self.open(path, output)?, output)
     }
+}
+
+/// Reads all that is left in `reader`, and tells the user what was met.
+pub fn read_rest(mut reader: Reader, output: &Output) -> anyhow::Result<Recording> {
+    let recording = Recording::from_reader(&mut reader)?;
+    report_warnings(&reader, output);
+    Ok(recording)
 }
 
 /// Tells the user what `reader` met in the rows.

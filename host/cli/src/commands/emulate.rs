@@ -53,10 +53,13 @@ struct Played {
 }
 
 pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
-    let model = args.pacing.load(&args.model, args.read.options().rate)?;
-    let playback = Playback::open(&model, &args.data, &args.read, output)?;
-    let rate = playback
-        .rate()
+    let (model, reader) =
+        args.pacing
+            .load_with_recording(&args.model, &args.data, &args.read, output)?;
+    let playback = Playback::new(&model, reader, &args.data);
+    let rate = model
+        .layout()
+        .rate
         .context("--speed needs the sample rate; give --rate");
     let pace = args
         .speed
@@ -137,7 +140,7 @@ impl Player<'_> {
         let started = Instant::now();
         let rows = self
             .playback
-            .run(self.step_rows, output, |_, counts, rows| {
+            .counts(self.step_rows, output, |_, counts, rows| {
                 if let Some(pace) = self.pace {
                     let due =
                         Duration::try_from_secs_f64(rows as f64 / pace).unwrap_or(Duration::MAX);

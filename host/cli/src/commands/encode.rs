@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use lenc_codec::StreamEncoder;
 use lenc_recording::AtomicFile;
 use serde::Serialize;
@@ -13,7 +13,8 @@ use crate::model_summary::figure;
 use crate::output::Output;
 use crate::pacing_args::PacingArgs;
 use crate::paths::{check_stream_output, refuse_overwriting_inputs};
-use crate::read_args::{ReadArgs, report_warnings};
+use crate::playback::Playback;
+use crate::read_args::ReadArgs;
 
 /// Write the bytes that the device would send for a recording
 #[derive(clap::Args)]
@@ -49,43 +50,28 @@ struct Encoded {
 pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
     refuse_overwriting_inputs(&args.output, [&args.model, &args.data])?;
     check_stream_output(&args.output)?;
-    let model = args.pacing.load(&args.model, args.read.options().rate)?;
-    let mut reader = args.read.open(&args.data, output)?;
-    let data = || args.data.display().to_string();
-    model.check_layout(reader.layout()).with_context(data)?;
+    let (model, reader) =
+        args.pacing
+            .load_with_recording(&args.model, &args.data, &args.read, output)?;
     let mut file = AtomicFile::create(&args.output)?;
-    let progress = output.progress("rows", None);
 
-    let (mut memory, mut block, mut wire, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let (mut memory, mut wire, mut bytes) = (Vec::new(), Vec::new(), 0);
     let mut encoder = StreamEncoder::new(&model, &mut memory);
-    let mut ended = false;
-    while !ended {
-        ended = reader.read(&mut block)? == 0;
-        let sink = &mut |packet: &[u8]| {
-            wire.extend_from_slice(packet);
-            true
-        };
-        match ended {
-            true => encoder.flush(sink),
-            false => encoder.push(&block, sink).with_context(data)?,
-        }
-        file.write_all(&wire)
-            .with_context(|| format!("cannot write {}", args.output.display()))?;
+    let mut write = |wire: &mut Vec<u8>| {
+        let written = file.write_all(wire);
         bytes += wire.drain(..).len() as u64;
-        progress.set_position(encoder.rows());
-    }
-    ensure!(encoder.rows() > 0, "{} has no rows", data());
+        written.with_context(|| format!("cannot write {}", args.output.display()))
+    };
+    Playback::new(&model, reader, &args.data).values(usize::MAX, output, |values, _| {
+        let pushed = encoder.push(values, &mut keep_in(&mut wire));
+        pushed.with_context(|| args.data.display().to_string())?;
+        write(&mut wire)
+    })?;
+    encoder.flush(&mut keep_in(&mut wire));
+    write(&mut wire)?;
     file.commit()?;
-    drop(progress);
-    report_warnings(&reader, output);
 
     let counts = encoder.counts();
-    if encoder.missing_rows() > 0 {
-        output.warn(format_args!(
-            "{} rows have a missing value, and are left as gaps",
-            encoder.missing_rows()
-        ));
-    }
     if counts.dropped_windows > 0 {
         output.warn(format_args!(
             "the byte cap had no room for {} windows, which are left as gaps",
@@ -103,6 +89,14 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         plain_windows: counts.plain_windows,
         dropped_windows: counts.dropped_windows,
     })
+}
+
+/// A sink that has room for every packet.
+fn keep_in(wire: &mut Vec<u8>) -> impl FnMut(&[u8]) -> bool {
+    |packet| {
+        wire.extend_from_slice(packet);
+        true
+    }
 }
 
 impl fmt::Display for Encoded {

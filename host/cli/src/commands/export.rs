@@ -7,7 +7,8 @@ use anyhow::{Context, ensure};
 use lenc_boards::{Board, Exported, export_c, export_project};
 use serde::Serialize;
 
-use crate::firmware_args::{FirmwareArgs, board_parser, check_for_board};
+use crate::board_fit::check_for_board;
+use crate::firmware_args::{FirmwareArgs, board_parser};
 use crate::output::Output;
 
 /// Write a firmware project for your own sensor, or a C library
@@ -57,11 +58,11 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         !lenc_recording::is_standard_stream(&args.output),
         "an export is a folder, and cannot go to standard output"
     );
-    let mut firmware = args.firmware.firmware(args.model.as_deref())?;
+    let (mut firmware, model) = args.firmware.firmware(args.model.as_deref())?;
     firmware.floats = args.floats;
     let exported = match args.board {
         Some(board) => {
-            check_for_board(&firmware, board, output)?;
+            check_for_board(&firmware, model.as_ref(), board, output)?;
             export_project(&firmware, board, &args.output)?
         }
         None => {

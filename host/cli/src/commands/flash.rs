@@ -9,9 +9,10 @@ use lenc_boards::{Board, Error, Flasher, Image};
 use lenc_recording::AtomicFile;
 use serde::Serialize;
 
-use crate::firmware_args::{FirmwareArgs, board_parser, check_for_board};
+use crate::board_fit::check_for_board;
+use crate::firmware_args::{FirmwareArgs, board_parser};
 use crate::output::Output;
-use crate::paths::refuse_overwriting_inputs;
+use crate::paths::{check_firmware_output, refuse_overwriting_inputs};
 
 /// Build firmware that samples the board's ADC, and put it on the board
 #[derive(clap::Args)]
@@ -50,8 +51,8 @@ struct Flashed {
 
 pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
     let board = args.board;
-    let firmware = args.firmware.firmware(args.model.as_deref())?;
-    let sizes = check_for_board(&firmware, board, output)?;
+    let (firmware, model) = args.firmware.firmware(args.model.as_deref())?;
+    let sizes = check_for_board(&firmware, model.as_ref(), board, output)?;
     let build = || {
         output.note(format_args!(
             "building for {}; the first time takes a minute or two",
@@ -66,6 +67,7 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
                 board.uf2_family()?;
             }
             refuse_overwriting_inputs(path, &args.model)?;
+            check_firmware_output(path)?;
             let mut file = AtomicFile::create(path)?;
             let image = build()?;
             let uf2 = args.uf2.is_some().then(|| image.uf2()).transpose()?;

@@ -12,6 +12,7 @@ use crate::output::Output;
 use crate::pacing_args::PacingArgs;
 use crate::paths::{check_model_output, refuse_overwriting_inputs};
 use crate::read_args::{ReadArgs, positive_number};
+use crate::recording_fit::{IncompleteRows, warn_of_other_channels};
 
 /// Latencies above this many seconds are pointed out.
 const NOTABLE_LATENCY: f64 = 2.0;
@@ -94,9 +95,17 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         .iter()
         .map(|path| args.read.read_whole(path, output));
     let recordings = recordings.collect::<anyhow::Result<Vec<_>>>()?;
-    for (path, recording) in args.data.iter().zip(&recordings) {
-        lenc_codec::check_same_rows(&recordings[0].layout, &recording.layout)
-            .with_context(|| path.display().to_string())?;
+    let (expected, source) = match &earlier {
+        Some(model) => (model.layout(), "the model".to_owned()),
+        None => (&recordings[0].layout, args.data[0].display().to_string()),
+    };
+    for (path, Recording { layout, values }) in args.data.iter().zip(&recordings) {
+        let name = path.display().to_string();
+        lenc_codec::check_same_rows(expected, layout).with_context(|| name.clone())?;
+        warn_of_other_channels(expected, &source, layout, &name, output);
+        let mut incomplete = IncompleteRows::new(layout);
+        incomplete.add(values);
+        incomplete.warn(layout, &name, "left out", output);
     }
     let options = args.options();
     let model = match earlier {
@@ -115,7 +124,7 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         && model.pacing().max_latency.is_none()
     {
         let sooner = figure((16.0 * row_seconds).min(seconds / 2.0).max(1.0));
-        output.warn(format_args!("a packet takes about {seconds:.0} s to fill; --max-latency {sooner} sends sooner, for more bytes"));
+        output.warn(format_args!("a packet takes about {seconds:.0} s to fill; train with --max-latency {sooner} to send sooner, for more bytes"));
     }
     if args
         .rmse

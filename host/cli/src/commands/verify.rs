@@ -43,8 +43,10 @@ struct Verified {
 }
 
 pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
-    let model = args.pacing.load(&args.model, args.read.options().rate)?;
-    let playback = Playback::open(&model, &args.data, &args.read, output)?;
+    let (model, reader) =
+        args.pacing
+            .load_with_recording(&args.model, &args.data, &args.read, output)?;
+    let playback = Playback::new(&model, reader, &args.data);
     let port = args.port.name()?;
     let flashed = lenc_boards::Model::new(model.words(), model.settings())?;
     let board = Feeder::connect(lenc_link::open_port(&port, args.port.baud)?, &flashed);
@@ -53,7 +55,7 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
     let mut memory = Vec::new();
     let mut encoder = StreamEncoder::new(&model, &mut memory);
     let mut streams = Streams::default();
-    let rows = playback.run(rows_per_step(&model), output, |values, counts, rows| {
+    let rows = playback.counts(rows_per_step(&model), output, |values, counts, rows| {
         encoder.push(values, &mut |packet| streams.expect(packet))?;
         board.play(counts, &mut streams.found)?;
         streams.compare(rows)

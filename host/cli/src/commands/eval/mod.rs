@@ -17,7 +17,7 @@ pub use self::summary::Summary;
 use crate::output::Output;
 use crate::pacing_args::PacingArgs;
 use crate::paths::refuse_overwriting_inputs;
-use crate::read_args::ReadArgs;
+use crate::read_args::{ReadArgs, read_rest};
 use crate::row_shape::RowShape;
 
 /// Multiples of the model's error at which the report also shows the classical transforms.
@@ -78,11 +78,10 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         args.report.is_none() || args.report != args.picture,
         "--report and --picture name the same file"
     );
-    let mut model = args.pacing.load(&args.model, args.read.options().rate)?;
-    let recording = args.read.read_whole(&args.data, &output)?;
-    if model.layout().rate.is_none() {
-        model.set_pacing(model.pacing(), recording.layout.rate)?;
-    }
+    let (model, reader) =
+        args.pacing
+            .load_with_recording(&args.model, &args.data, &args.read, &output)?;
+    let recording = read_rest(reader, &output)?;
     let evaluation =
         Evaluation::new(&model, &recording).with_context(|| args.data.display().to_string())?;
     let further: &[f64] = if args.report.is_some() {
