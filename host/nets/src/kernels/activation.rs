@@ -5,8 +5,8 @@ use std::{borrow::Cow, f32::consts::LOG2_E};
 use pulp::{Arch, Simd, WithSimd};
 
 use super::{
-    Matrix, add_rows,
-    threads::{self, ELEMENT_COST},
+    Matrix, add_rows, padded,
+    threads::{self, Blank, ELEMENT_COST},
     vector::{MOST_LANES, Vector, vectorised},
 };
 use crate::Activation;
@@ -19,14 +19,14 @@ pub struct Output {
 }
 
 impl Output {
-    /// Builds `length` values in tasks of `part`. `run` gets a task's number, and its zeroed values
-    /// and slopes to fill through [`apply`].
+    /// Builds `length` values in tasks of `part`. `run` gets a task's number, and its values and
+    /// slopes to write through [`apply`].
     pub(super) fn build(
         [length, part]: [usize; 2],
         activation: Activation,
         training: bool,
         cost: usize,
-        run: impl Fn(usize, [&mut [f32]; 2]) + Sync,
+        run: impl Fn(usize, [Blank; 2]) -> [&mut [f32]; 2] + Sync,
     ) -> Self {
         let has_slopes = training && activation != Activation::None;
         let lengths = [length, if has_slopes { length } else { 0 }];
@@ -35,14 +35,21 @@ impl Output {
     }
 }
 
-/// Replaces `sums` by their activations, and writes the `slopes` there unless that is empty.
-pub(super) fn apply(activation: Activation, sums: &mut [f32], slopes: &mut [f32]) {
+/// Replaces `sums` by their activations plus the `residual`, and writes the `slopes` there unless
+/// that is empty.
+pub(super) fn apply<'a>(
+    activation: Activation,
+    sums: &'a mut [f32],
+    slopes: Blank<'a>,
+    residual: Option<&[f32]>,
+) -> [&'a mut [f32]; 2] {
     let arch = Arch::new();
     match activation {
-        Activation::None => {}
-        Activation::Relu => arch.dispatch(Pass(Relu, sums, slopes)),
-        Activation::Elu => arch.dispatch(Pass(Elu, sums, slopes)),
-        Activation::Gelu => arch.dispatch(Pass(Gelu, sums, slopes)),
+        Activation::None if residual.is_none() => [sums, threads::zeroed(slopes)],
+        Activation::None => arch.dispatch(Pass(Identity, sums, slopes, residual)),
+        Activation::Relu => arch.dispatch(Pass(Relu, sums, slopes, residual)),
+        Activation::Elu => arch.dispatch(Pass(Elu, sums, slopes, residual)),
+        Activation::Gelu => arch.dispatch(Pass(Gelu, sums, slopes, residual)),
     }
 }
 
@@ -50,9 +57,17 @@ trait Function {
     fn value_and_slope<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>);
 }
 
+struct Identity;
 struct Relu;
 struct Elu;
 struct Gelu;
+
+impl Function for Identity {
+    #[inline(always)]
+    fn value_and_slope<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
+        (x, x.splat(1.0))
+    }
+}
 
 impl Function for Relu {
     #[inline(always)]
@@ -74,79 +89,82 @@ impl Function for Elu {
 }
 
 impl Function for Gelu {
-    /// The normal tail is `½·p(|x|)⁻¹⁶` to within 2e-7: formula 26.2.19 of Abramowitz and Stegun.
+    /// The normal tail is `p(|x|)⁸`, with `p` a minimax fit: values are within 3e-6, and slopes 8e-6.
     #[inline(always)]
     fn value_and_slope<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
-        const P: [f32; 7] = [
-            5.383e-6,
-            4.889_06e-5,
-            3.800_36e-5,
-            3.277_626_3e-3,
-            2.114_100_6e-2,
-            4.986_734_7e-2,
-            1.0,
+        const P: [f32; 6] = [
+            -1.902_175_6e-4,
+            1.936_760_6e-3,
+            -1.107_569_5e-3,
+            -3.171_337_8e-2,
+            -9.150_005e-2,
+            0.917_005_7,
         ];
-        const P_SLOPE: [f32; 6] = [
-            6.0 * P[0],
-            5.0 * P[1],
-            4.0 * P[2],
-            3.0 * P[3],
-            2.0 * P[4],
+        // The slope at -d is `p⁷·(p + 8·d·p′)`, and those at d and -d add up to one.
+        const SLOPE: [f32; 6] = [
+            41.0 * P[0],
+            33.0 * P[1],
+            25.0 * P[2],
+            17.0 * P[3],
+            9.0 * P[4],
             P[5],
         ];
-        // Past this the tail is under 1e-9. It counts as zero, and never becomes denormal.
-        const FAR: f32 = 6.0;
-        let distance = x.abs().min(x.splat(FAR));
-        let inverse =
-            distance.up_to(FAR.next_down(), x.splat(1.0), x.splat(0.0)) / distance.polynomial(P);
-        let eighth_power = inverse.square().square().square();
-        let tails = eighth_power.square();
-        // Written for negative x; the value at -x is x less, and the slopes add up to one.
-        let dip = distance * x.splat(-0.5) * tails;
-        let rise = distance.polynomial(P_SLOPE) * x.splat(16.0) * inverse;
-        let slope = dip.mul_add(rise, tails * x.splat(0.5));
+        // Past this the tail is under 1e-8. It stays there, and so never becomes denormal.
+        const FAR: f32 = 5.5;
+        let size = x.abs();
+        let distance = size.at_most(FAR);
+        let root = distance.polynomial(P);
+        let square = root.square();
+        let fourth = square.square();
+        let slope = fourth * square * root * distance.polynomial(SLOPE);
         (
-            dip + x.up_to(0.0, x.splat(0.0), x),
+            (x + size).mul_add(x.splat(0.5), (x.splat(0.0) - distance) * fourth.square()),
             x.up_to(0.0, slope, x.splat(1.0) - slope),
         )
     }
 }
 
-struct Pass<'a, F>(F, &'a mut [f32], &'a mut [f32]);
+/// A function, and the arguments of [`apply`].
+struct Pass<'a, 'b, F>(F, &'a mut [f32], Blank<'a>, Option<&'b [f32]>);
 
-impl<F: Function> WithSimd for Pass<'_, F> {
-    type Output = ();
+impl<'a, F: Function> WithSimd for Pass<'a, '_, F> {
+    type Output = [&'a mut [f32]; 2];
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(_, sums, slopes) = self;
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self(_, sums, slopes, residual) = self;
+        assert!(slopes.is_empty() || slopes.len() == sums.len());
         let lanes = Vector::<S>::LANES;
         let whole = sums.len() / lanes * lanes;
-        if slopes.is_empty() {
-            for sums in sums.chunks_exact_mut(lanes) {
-                F::value_and_slope(Vector::load(simd, sums)).0.store(sums);
+        for at in (0..whole).step_by(lanes) {
+            let sum = Vector::load(simd, &sums[at..]);
+            // Apart, so that decoding does not work out the slopes.
+            let mut value = if slopes.is_empty() {
+                F::value_and_slope(sum).0
+            } else {
+                let (value, slope) = F::value_and_slope(sum);
+                slopes[at..][..lanes].write_copy_of_slice(slope.values());
+                value
+            };
+            if let Some(residual) = residual {
+                value = value + Vector::load(simd, &residual[at..]);
             }
-        }
-        for (sums, slopes) in sums
-            .chunks_exact_mut(lanes)
-            .zip(slopes.chunks_exact_mut(lanes))
-        {
-            let (value, slope) = F::value_and_slope(Vector::load(simd, sums));
-            value.store(sums);
-            slope.store(slopes);
+            sums[at..][..lanes].copy_from_slice(value.values());
         }
         let rest = sums.len() - whole;
         if rest > 0 {
-            let mut padded = [0.0; MOST_LANES];
-            padded[..rest].copy_from_slice(&sums[whole..]);
-            let (value, slope) = F::value_and_slope(Vector::load(simd, &padded));
-            for (vector, target) in [(value, sums), (slope, slopes)] {
-                if !target.is_empty() {
-                    vector.store(&mut padded);
-                    target[whole..].copy_from_slice(&padded[..rest]);
-                }
+            let last = |values: &[f32]| Vector::load(simd, &padded::<MOST_LANES>(&values[whole..]));
+            let (mut value, slope) = F::value_and_slope(last(sums));
+            if let Some(residual) = residual {
+                value = value + last(residual);
+            }
+            sums[whole..].copy_from_slice(&value.values()[..rest]);
+            if !slopes.is_empty() {
+                slopes[whole..].write_copy_of_slice(&slope.values()[..rest]);
             }
         }
+        // SAFETY: there are no slopes, or one was written for each sum.
+        [sums, unsafe { slopes.assume_init_mut() }]
     }
 }
 

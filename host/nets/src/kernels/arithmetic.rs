@@ -10,6 +10,8 @@ pub trait Arithmetic: Copy {
     type Simd: Simd;
     /// Whether words are pairs of 16-bit integers, whose sums are 32-bit integers.
     const PAIRED: bool;
+    /// Whether the product is [Winograd's](super::winograd).
+    const WINOGRAD: bool = false;
 
     fn simd(self) -> Self::Simd;
     fn mul_add(self, a: Register<Self>, b: Register<Self>, sums: Register<Self>) -> Register<Self>;
@@ -114,6 +116,7 @@ mod x86 {
     impl Arithmetic for Avx2 {
         type Simd = V3;
         const PAIRED: bool = true;
+        const WINOGRAD: bool = true;
 
         #[inline(always)]
         fn simd(self) -> V3 {

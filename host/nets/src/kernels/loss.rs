@@ -16,7 +16,7 @@ pub fn sum(prediction: Matrix, target: Matrix, row_weights: Option<&[f32]>) -> f
     let tasks = target.rows.div_ceil(target.rows_per_task());
     let cost = target.values.len() * ELEMENT_COST;
     let [totals] = threads::build([tasks], [1], cost, |task, [total]| {
-        total[0] = vectorised(
+        let sum = vectorised(
             #[inline(always)]
             || {
                 let mut total = 0.0;
@@ -30,6 +30,7 @@ pub fn sum(prediction: Matrix, target: Matrix, row_weights: Option<&[f32]>) -> f
                 total
             },
         );
+        [total.write_copy_of_slice(&[sum])]
     });
     totals.into_iter().map(f64::from).sum::<f64>() as f32
 }
@@ -47,16 +48,22 @@ pub fn difference(
         [part],
         length * ELEMENT_COST,
         |task, [results]| {
+            let mut rest = &mut *results;
             for (rows, weight) in runs(target, task, row_weights) {
-                let results = &mut results[rows.start * target.columns - task * part..];
-                let pairs = prediction
-                    .slice_rows(rows.clone())
-                    .iter()
-                    .zip(target.slice_rows(rows));
-                for (result, (prediction, target)) in results.iter_mut().zip(pairs) {
-                    *result = scale * weight * (prediction - target);
+                let [prediction, target] =
+                    [prediction, target].map(|all| all.slice_rows(rows.clone()));
+                let run = rest
+                    .split_off_mut(..target.len())
+                    .expect("a task holds its runs");
+                for (result, (prediction, target)) in
+                    run.iter_mut().zip(prediction.iter().zip(target))
+                {
+                    result.write(scale * weight * (prediction - target));
                 }
             }
+            assert!(rest.is_empty());
+            // SAFETY: each run was written in whole, and nothing is left.
+            [unsafe { results.assume_init_mut() }]
         },
     );
     all

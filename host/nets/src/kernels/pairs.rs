@@ -1,120 +1,143 @@
 //! Rounding a product's factors to 16-bit integers, two in the bits of each f32.
 //!
-//! Each vector along the product's depth is scaled to a Euclidean norm just under 2¹⁵. Its elements
-//! then fit 16 bits and, by Cauchy-Schwarz, every sum of products fits 32. A vector of length `n`
-//! pairs element `k` with element `k + ⌈n/2⌉`.
+//! Each line along the product's depth has its own [step](bounds). A line of `n` words pairs element
+//! `k` with element `k + n`, or with zero.
 
-use std::{ops::Range, slice::ChunksExact};
-
-use pulp::{Arch, Simd, WithSimd};
+use std::{mem::MaybeUninit, ops::Range};
 
 use super::{
-    Matrix, Rows,
-    panels::{PANEL, Panels},
-    threads::{self, ELEMENT_COST},
+    Matrix, Rows, arithmetic, bounds,
+    factor::PANEL,
+    panels::{Line, Panel, Panels},
+    threads::{self, Blank, ELEMENT_COST},
     vector::vectorised,
+    winograd,
 };
+
+/// The words in a line of `length` values.
+fn word_count(length: usize) -> usize {
+    length.div_ceil(2).next_multiple_of(winograd::WORDS)
+}
 
 /// Rounds each row. The result is half as wide.
 pub fn of_rows(matrix: Matrix) -> Rows<'static> {
-    let (width, task_rows) = (matrix.columns.div_ceil(2), matrix.rows_per_task());
-    let (lengths, parts) = (
-        [matrix.rows * width, matrix.rows],
-        [task_rows * width, task_rows],
-    );
+    let (width, task_rows) = (word_count(matrix.columns), matrix.rows_per_task());
+    let [lengths, parts] = [matrix.rows, task_rows].map(|rows| [rows * width, rows, rows]);
     let cost = matrix.values.len() * ELEMENT_COST;
-    let [words, scales] = threads::build(lengths, parts, cost, |task, [words, scales]| {
-        let rows = matrix.values[task * task_rows * matrix.columns..].chunks_exact(matrix.columns);
-        Arch::new().dispatch(RoundRows(rows, words, scales));
+    let [words, steps, excess] = threads::build(lengths, parts, cost, |task, parts| {
+        let [words, steps, excess] = parts;
+        let [steps, excess] = [steps, excess].map(threads::zeroed);
+        let rows = matrix.slice_rows(task * task_rows..task * task_rows + steps.len());
+        bounds::row_steps([rows], steps);
+        let words = round_rows(rows, steps, words);
+        arithmetic::on_pairs(winograd::OfRows(words, excess));
+        [words, steps, excess]
     });
     Rows {
         words: words.into(),
         width,
-        scales: Some(scales),
+        steps,
+        excess,
     }
 }
 
-/// Rows, and where their words and scales go.
-struct RoundRows<'a>(ChunksExact<'a, f32>, &'a mut [f32], &'a mut [f32]);
-
-impl WithSimd for RoundRows<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(rows, words, scales) = self;
-        // Separate loops let one row's sum, root and quotient overlap with the next row's.
-        for (scale, row) in scales.iter_mut().zip(rows.clone()) {
-            let (registers, rest) = S::as_simd_f32s(row);
-            let mut squares = simd.splat_f32s(0.0);
-            for &register in registers {
-                squares = simd.add_f32s(squares, simd.mul_f32s(register, register));
-            }
-            *scale = rest
-                .iter()
-                .fold(simd.reduce_sum_f32s(squares), |sum, value| {
-                    sum + value * value
-                });
-        }
-        for scale in scales.iter_mut() {
-            *scale = step(*scale);
-        }
-        let width = words.len() / scales.len();
-        for ((words, row), scale) in words.chunks_exact_mut(width).zip(rows).zip(scales) {
-            let (factor, (low, high)) = (scale.recip(), row.split_at(width));
-            let halves = low.as_chunks().0.iter().zip(high.as_chunks().0);
-            for (words, (low, high)) in words.as_chunks_mut().0.iter_mut().zip(halves) {
-                *words = pairs(*low, *high, [factor; 8]);
-            }
-            // In a row of odd length, the middle value has no partner.
-            for k in high.len() / 8 * 8..width {
-                [words[k]] = pairs([low[k]], [*high.get(k).unwrap_or(&0.0)], [factor]);
+/// [`Panels::transposed`], with each column rounded, and paired within each block.
+pub fn transposed(matrix: Matrix, columns: usize) -> Panels<'static> {
+    let width = word_count(matrix.columns);
+    let shape = [columns, matrix.rows / columns * width];
+    Panels::build(shape, true, |lines, panels, steps| {
+        let mut words = Box::new_uninit_slice(PANEL * width);
+        for (panel, steps) in panels
+            .iter_mut()
+            .zip(steps[..lines.len()].chunks_mut(PANEL))
+        {
+            let lines = panel.first..panel.first + steps.len();
+            let blocks = || (matrix.blocks(columns)).map(|block| block.slice_rows(lines.clone()));
+            bounds::row_steps(blocks(), steps);
+            for rows in blocks() {
+                let words = &mut words[..steps.len() * width];
+                panel.push_transposed(round_rows(rows, steps, words), width);
             }
         }
-    }
-}
-
-/// Rounds each column. The result is half as high, plus a `margin` of the pairs that start before
-/// and after those, so that it can be read at any shift within the margin.
-pub fn of_columns(matrix: Matrix, margin: Range<isize>) -> Panels<'static> {
-    let (source, half) = (Panels::of(matrix), matrix.rows.div_ceil(2) as isize);
-    let rows = half as usize + margin.len();
-    Panels::build(rows, matrix.columns, true, |first, panel, scales| {
-        let values = source.from(0, first);
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut squares = [0.0; PANEL];
-                for row in 0..matrix.rows {
-                    let line = &values[row * source.row_stride..][..PANEL];
-                    for lane in 0..PANEL {
-                        squares[lane] += line[lane] * line[lane];
-                    }
-                }
-                let mut factors = [0.0; PANEL];
-                for lane in 0..PANEL {
-                    scales[lane] = step(squares[lane]);
-                    factors[lane] = scales[lane].recip();
-                }
-                let line = |row: isize| match (row as usize) < matrix.rows {
-                    true => *values[row as usize * source.row_stride..]
-                        .first_chunk()
-                        .expect("panels are whole"),
-                    false => [0.0; PANEL],
-                };
-                for (row, words) in (margin.start..).zip(panel) {
-                    *words = pairs(line(row), line(row + half), factors);
-                }
-            },
-        );
     })
 }
 
-/// The value of one integer step in a vector with this sum of squares.
-#[inline(always)]
-fn step(squares: f32) -> f32 {
-    // The floor covers squares that underflowed, and the room under 2¹⁵ the sum's own rounding.
-    (squares + 1e-30).sqrt() / 32_000.0
+/// Rounds each column, and pairs it within each block of `block_rows`, which becomes half as high.
+pub fn of_columns(matrix: Matrix, block_rows: usize) -> Panels<'static> {
+    let half = word_count(block_rows);
+    let shape = [matrix.columns, matrix.rows / block_rows * half];
+    Panels::build(shape, true, |columns, panels, steps| {
+        bounds::column_steps(matrix, columns, steps);
+        for (panel, steps) in panels.iter_mut().zip(steps.as_chunks().0) {
+            for block in matrix.blocks(block_rows) {
+                push_pairs(panel, block, steps, 0..half as isize, half);
+            }
+        }
+    })
+}
+
+/// [`of_columns`] for one block of `rows`, with a `margin` of the pairs that start before and
+/// after its own, so that it can be read at any shift within the margin.
+pub fn of_columns_around(
+    matrix: Matrix,
+    rows: Range<usize>,
+    margin: Range<isize>,
+) -> Panels<'static> {
+    let (half, read) = (word_count(rows.len()), matrix.around(&rows, &margin));
+    let (own, matrix) = ((rows.start - read.start) as isize, matrix.part(read));
+    let lows = own + margin.start..own + half as isize + margin.end;
+    Panels::build(
+        [matrix.columns, lows.len()],
+        true,
+        |columns, panels, steps| {
+            bounds::column_steps(matrix, columns, steps);
+            for (panel, steps) in panels.iter_mut().zip(steps.as_chunks().0) {
+                push_pairs(panel, matrix, steps, lows.clone(), half);
+            }
+        },
+    )
+}
+
+/// Pairs each of the rows `lows` with the one `half` below it. Rows outside the matrix are zeros.
+fn push_pairs(panel: &mut Panel, matrix: Matrix, steps: &Line, lows: Range<isize>, half: usize) {
+    let (first, factors) = (panel.first, steps.map(f32::recip));
+    panel.push(
+        lows.len(),
+        #[inline(always)]
+        move |index| {
+            let row = index.wrapping_add_signed(lows.start);
+            let high = matrix.line(row.wrapping_add(half), first);
+            pairs(matrix.line(row, first), high, factors)
+        },
+    );
+}
+
+/// Writes the pairs of each row, which has the given step.
+fn round_rows<'a>(rows: &[f32], steps: &[f32], words: Blank<'a>) -> &'a mut [f32] {
+    let columns = rows.len() / steps.len();
+    let width = word_count(columns);
+    assert_eq!(words.len(), steps.len() * width);
+    let lines = words
+        .chunks_exact_mut(width)
+        .zip(rows.chunks_exact(columns));
+    vectorised(
+        #[inline(always)]
+        || {
+            for ((words, row), step) in lines.zip(steps) {
+                let (factor, (low, high)) = (step.recip(), row.split_at(width.min(columns)));
+                let halves = low.as_chunks().0.iter().zip(high.as_chunks().0);
+                for (words, (low, high)) in words.as_chunks_mut().0.iter_mut().zip(halves) {
+                    *words = pairs(*low, *high, [factor; 8]).map(MaybeUninit::new);
+                }
+                for (k, word) in words.iter_mut().enumerate().skip(high.len() / 8 * 8) {
+                    let [low, high] = [low, high].map(|half| [*half.get(k).unwrap_or(&0.0)]);
+                    word.write(pairs(low, high, [factor])[0]);
+                }
+            }
+        },
+    );
+    // SAFETY: each row's words were written in whole chunks and then one by one.
+    unsafe { words.assume_init_mut() }
 }
 
 #[inline(always)]

@@ -1,29 +1,34 @@
 //! Matrices cut into narrow columns, which the matrix product reads as one stream each.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, mem::MaybeUninit, ops::Range};
 
 use super::{
-    Matrix, Rows,
+    Matrix,
+    factor::{Factor, Layout, PANEL},
     threads::{self, ELEMENT_COST},
+    vector::vectorised,
 };
 
-/// The columns in a panel: one cache line.
-pub const PANEL: usize = 16;
 /// Up to this width, a plain matrix's columns spread well enough over the cache to be read in place.
 const WIDEST_IN_PLACE: usize = 64;
 
-/// A matrix whose rows can be read in whole panels, with zeros past the last column.
+/// The most panels in a task, whose columns then stay in the second cache between two passes.
+const TASK_PANELS: usize = 10;
+
+/// One row of a panel.
+pub type Line = [f32; PANEL];
+
+/// A matrix whose rows can be read in whole panels. What lies past the last column means nothing.
 #[derive(Debug)]
 pub struct Panels<'a> {
     words: Cow<'a, [f32]>,
     /// Where the first panel starts.
     start: usize,
-    panel_stride: usize,
-    pub(super) row_stride: usize,
-    pub(super) rows: usize,
-    pub(super) columns: usize,
-    /// Each column's step, padded to whole panels, if the words are [pairs](super::pairs).
-    pub(super) scales: Option<Vec<f32>>,
+    /// Columns and rows.
+    shape: [usize; 2],
+    layout: Layout<'static>,
+    /// Each column's step, padded to whole panels. Empty unless the words are [pairs](super::pairs).
+    steps: Vec<f32>,
 }
 
 impl<'a> Panels<'a> {
@@ -32,101 +37,138 @@ impl<'a> Panels<'a> {
         if matrix.columns > WIDEST_IN_PLACE || !matrix.columns.is_multiple_of(PANEL) {
             return Self::packed(matrix);
         }
-        assert_eq!(matrix.values.len(), matrix.rows * matrix.columns);
         Self {
             words: matrix.values.into(),
             start: 0,
-            panel_stride: PANEL,
-            row_stride: matrix.columns,
-            rows: matrix.rows,
-            columns: matrix.columns,
-            scales: None,
+            shape: [matrix.columns, matrix.rows],
+            layout: Layout::Panels {
+                stride: PANEL,
+                depth_stride: matrix.columns,
+            },
+            steps: Vec::new(),
         }
     }
 
     /// A copy of the matrix.
     pub(super) fn packed(matrix: Matrix) -> Self {
-        Self::build(matrix.rows, matrix.columns, false, |first, panel, _| {
-            let rows = matrix
-                .values
-                .chunks_exact(matrix.columns)
-                .map(|row| &row[first..]);
-            let lines = panel.iter_mut().zip(rows);
-            // A copy of fixed length is a few instructions, and the other a call.
-            if first + PANEL <= matrix.columns {
-                lines.for_each(|(line, row)| line.copy_from_slice(&row[..PANEL]));
-            } else {
-                lines.for_each(|(line, row)| line[..row.len()].copy_from_slice(row));
+        Self::build([matrix.columns, matrix.rows], false, |_, panels, _| {
+            for panel in panels {
+                let first = panel.first;
+                panel.push(
+                    matrix.rows,
+                    #[inline(always)]
+                    move |row| matrix.line(row, first),
+                );
             }
         })
     }
 
-    /// A copy with these rows as its columns.
-    pub(super) fn transposed(rows: &Rows) -> Self {
-        let count = rows.words.len() / rows.width;
-        Self::build(
-            rows.width,
-            count,
-            rows.scales.is_some(),
-            |first, panel, scales| {
-                let sources = rows.words[first * rows.width..].chunks_exact(rows.width);
-                for (lane, row) in (0..PANEL).zip(sources) {
-                    for (line, &word) in panel.iter_mut().zip(row) {
-                        line[lane] = word;
-                    }
-                    if let Some(row_scales) = &rows.scales {
-                        scales[lane] = row_scales[first + lane];
-                    }
+    /// The blocks of `columns` rows in `matrix`, each transposed, one below the other.
+    pub(super) fn transposed(matrix: Matrix, columns: usize) -> Self {
+        let rows = matrix.values.len() / columns;
+        Self::build([columns, rows], false, |_, panels, _| {
+            for panel in panels {
+                for block in matrix.blocks(columns) {
+                    let rows = block.slice_rows(panel.first..columns.min(panel.first + PANEL));
+                    panel.push_transposed(rows, matrix.columns);
                 }
-            },
-        )
+            }
+        })
     }
 
-    /// `fill` gets each panel's first column, its zeroed rows and, if `scaled`, its scales.
+    /// `fill` gets some columns, and writes all rows of their panels and, if `paired`, their steps.
     pub(super) fn build(
-        rows: usize,
-        columns: usize,
-        scaled: bool,
-        fill: impl Fn(usize, &mut [[f32; PANEL]], &mut [f32]) + Sync,
+        [columns, rows]: [usize; 2],
+        paired: bool,
+        fill: impl Fn(Range<usize>, &mut [Panel], &mut [f32]) + Sync,
     ) -> Self {
         // One spare row in each panel lets it start on a cache line.
-        let (panels, panel_stride) = (columns.div_ceil(PANEL), (rows + 1) * PANEL);
-        let lengths = [
-            panels * panel_stride,
-            if scaled { panels * PANEL } else { 0 },
-        ];
-        let aligned_start =
-            |words: &[f32]| (words.as_ptr().addr() / size_of::<f32>()).wrapping_neg() % PANEL;
+        let (count, stride) = (columns.div_ceil(PANEL), (rows + 1) * PANEL);
+        let aligned_start = |address: usize| (address / size_of::<f32>()).wrapping_neg() % PANEL;
+        let share = threads::even_share(count, TASK_PANELS, 1);
+        let [lengths, parts] = [count, share].map(|panels| [panels * stride, panels * PANEL]);
         let cost = 2 * lengths[0] * ELEMENT_COST;
-        let [words, scales] = threads::build(
-            lengths,
-            [panel_stride, PANEL],
-            cost,
-            |panel, [part, scales]| {
-                let start = aligned_start(part);
-                fill(
-                    panel * PANEL,
-                    part[start..][..rows * PANEL].as_chunks_mut().0,
-                    scales,
-                );
-            },
-        );
+        let [words, scales] = threads::build(lengths, parts, cost, |task, [words, steps]| {
+            let (first, steps) = (task * share * PANEL, threads::zeroed(steps));
+            let starts = words.chunks_exact_mut(stride).zip((first..).step_by(PANEL));
+            let panels = starts.map(|(words, first)| {
+                let (before, rest) = words.split_at_mut(aligned_start(words.as_ptr().addr()));
+                let (lines, after) = rest.split_at_mut(rows * PANEL);
+                threads::zeroed(before);
+                threads::zeroed(after);
+                let rows = lines.as_chunks_mut().0;
+                Panel { first, rows }
+            });
+            let mut panels: Vec<_> = panels.collect();
+            fill(first..columns.min(first + steps.len()), &mut panels, steps);
+            assert!(panels.iter().all(|panel| panel.rows.is_empty()));
+            // SAFETY: a panel gives up only rows that it has written, and none has any left.
+            [unsafe { words.assume_init_mut() }, steps]
+        });
         Self {
-            start: aligned_start(&words),
+            start: aligned_start(words.as_ptr().addr()),
             words: words.into(),
-            panel_stride,
-            row_stride: PANEL,
-            rows,
-            columns,
-            scales: scaled.then_some(scales),
+            shape: [columns, rows],
+            layout: Layout::Panels {
+                stride,
+                depth_stride: PANEL,
+            },
+            steps: if paired { scales } else { Vec::new() },
         }
     }
 
-    /// The words from this one on: first the rest of its panel's row, and the next row
-    /// `row_stride` later.
+    pub(super) fn factor(&self) -> Factor<'_> {
+        Factor::new(
+            &self.words[self.start..],
+            self.shape,
+            self.layout,
+            &self.steps,
+        )
+    }
+}
+
+/// A panel in the making.
+pub struct Panel<'a> {
+    /// Its first column.
+    pub first: usize,
+    /// Those that are still to be written.
+    rows: &'a mut [[MaybeUninit<f32>; PANEL]],
+}
+
+impl Panel<'_> {
+    /// Writes the next `count` rows. The closure must be `#[inline(always)]`.
     #[inline(always)]
-    pub(super) fn from(&self, row: usize, column: usize) -> &[f32] {
-        let panel = self.start + column / PANEL * self.panel_stride;
-        &self.words[panel + row * self.row_stride + column % PANEL..]
+    pub fn push(&mut self, count: usize, line: impl Fn(usize) -> Line + Copy) {
+        let rows = self
+            .rows
+            .split_off_mut(..count)
+            .expect("the panel has room");
+        vectorised(
+            #[inline(always)]
+            move || {
+                // A copy of its own lets the closure's values stay in registers.
+                let line = line;
+                for (index, row) in rows.iter_mut().enumerate() {
+                    *row = line(index).map(MaybeUninit::new);
+                }
+            },
+        );
+    }
+
+    /// Writes `width` rows, whose columns are the rows of `words`.
+    pub fn push_transposed(&mut self, words: &[f32], width: usize) {
+        let last = words.len() / width - 1;
+        let rows: [_; PANEL] = std::array::from_fn(|row| &words[row.min(last) * width..][..width]);
+        self.push(
+            width,
+            #[inline(always)]
+            move |k| {
+                let mut line = [0.0; PANEL];
+                for (word, row) in line.iter_mut().zip(rows) {
+                    *word = row[k];
+                }
+                line
+            },
+        );
     }
 }

@@ -3,7 +3,6 @@
 use super::{
     Matrix,
     activation::{self, Output},
-    fill_rows,
     threads::{self, ELEMENT_COST},
     vector::vectorised,
 };
@@ -18,13 +17,17 @@ pub fn gather(spec: ConvolutionSpec, images: Matrix) -> Vec<f32> {
         [layout.patches],
         length * ELEMENT_COST,
         |index, [patches]| {
-            let image = &images.values[index * layout.image..];
+            let (image, patches) = (
+                &images.values[index * layout.image..],
+                threads::zeroed(patches),
+            );
             layout.for_each_run(
                 #[inline(always)]
                 |in_image, in_patches, length| {
                     patches[in_patches..][..length].copy_from_slice(&image[in_image..][..length]);
                 },
             );
+            [patches]
         },
     );
     all
@@ -51,7 +54,13 @@ pub fn scatter(
         cost,
         |index, [image, slopes]| {
             let patches = &patches.values[index * layout.patches..];
-            fill_rows(image, bias);
+            let image = threads::zeroed(image);
+            for pixel in image.chunks_exact_mut(bias.len()) {
+                pixel
+                    .iter_mut()
+                    .zip(bias)
+                    .for_each(|(value, bias)| *value += bias);
+            }
             layout.for_each_run(
                 #[inline(always)]
                 |in_image, in_patches, length| {
@@ -60,7 +69,7 @@ pub fn scatter(
                         .for_each(|(sum, value)| *sum += value);
                 },
             );
-            activation::apply(activation, image, slopes);
+            activation::apply(activation, image, slopes, None)
         },
     )
 }

@@ -1,107 +1,223 @@
 //! Sharing a kernel's tasks between the caller and rayon's threads.
 //!
-//! A parallel iterator would put the caller to sleep and wake it again, which takes as long as a
-//! whole layer. Here the caller works too, and waits only for tasks that a helper has begun: on
-//! busy cores, where the helpers come late, it simply does everything itself.
+//! Putting a thread to sleep and waking it takes as long as a whole layer. So the caller works
+//! too, helpers linger for the next kernel, and the caller waits only for tasks that a helper has
+//! begun: on busy cores, where the helpers come late, it simply does everything itself.
 
 use std::{
+    cell::Cell,
+    collections::VecDeque,
     mem::{MaybeUninit, transmute},
-    sync::{Arc, Mutex, RwLock},
+    sync::{
+        Arc, Mutex, RwLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
 /// The size of one task of an element-wise pass.
-pub const ELEMENTS_PER_TASK: usize = 8192;
+pub const ELEMENTS_PER_TASK: usize = 4096;
 /// The cost of moving one element through memory, in multiply-adds.
 pub const ELEMENT_COST: usize = 16;
-/// This many multiply-adds take about as long as waking a thread.
-const SMALLEST_SHARE: usize = 1 << 19;
-/// How long the caller polls for a helper's last task before it sleeps. It does not yield meanwhile:
-/// on a busy core that would hand a whole time slice to another program.
-const POLLING: Duration = Duration::from_micros(100);
+/// This many multiply-adds pay for handing them to another core.
+const SMALLEST_SHARE: usize = 1 << 17;
+/// How long a thread polls before it sleeps. It does not yield meanwhile: on a busy core that
+/// would hand a whole time slice to another program.
+const POLLING: Duration = Duration::from_micros(200);
+
+thread_local! {
+    static TEAM: Arc<Team> = Arc::default();
+    /// Whether this thread has work on offer, so that the kernels within its tasks stay on it.
+    static OFFERING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The threads that the caller's kernels can use, its own included.
+fn available() -> usize {
+    match rayon::current_thread_index() {
+        None if !OFFERING.get() => rayon::current_num_threads(),
+        _ => 1,
+    }
+}
+
+/// A task size of at most about `most` that shares `total` evenly between the threads.
+pub fn even_share(total: usize, most: usize, multiple: usize) -> usize {
+    let tasks = total.div_ceil(most).max(1).next_multiple_of(available());
+    total.div_ceil(tasks).max(1).next_multiple_of(multiple)
+}
 
 /// Runs every task, on several threads if their total `cost` in multiply-adds pays for it.
 pub fn for_each<T: Send>(
-    tasks: impl DoubleEndedIterator<Item = T> + ExactSizeIterator + Send,
+    mut tasks: impl ExactSizeIterator<Item = T>,
     cost: usize,
     run: impl Fn(T) + Sync,
 ) {
-    let useful = tasks.len().min(cost / SMALLEST_SHARE);
-    if useful < 2 || rayon::current_thread_index().is_some() {
+    let threads = available().min(tasks.len()).min(cost / SMALLEST_SHARE);
+    if threads < 2 {
         return tasks.for_each(run);
     }
-    let threads = rayon::current_num_threads().min(useful);
-    let tasks = Mutex::new(tasks);
-    // Working from opposite ends keeps the same rows in the same core's cache from layer to layer.
-    let take = |from_back: bool| {
-        let mut tasks = tasks.lock().expect("taking a task does not panic");
-        if from_back {
-            tasks.next_back()
-        } else {
-            tasks.next()
+    let shares = (1..=threads).rev().map(|left| {
+        let count = tasks.len() / left;
+        Share(Mutex::new(tasks.by_ref().take(count).collect()))
+    });
+    let shares: Vec<Share<T>> = shares.collect();
+    let work = |own: usize| {
+        std::iter::from_fn(|| shares[own].take(VecDeque::pop_front)).for_each(&run);
+        for other in shares[own + 1..].iter().chain(&shares[..own]) {
+            std::iter::from_fn(|| other.take(VecDeque::pop_back)).for_each(&run);
         }
     };
-    let work = |from_back| std::iter::from_fn(|| take(from_back)).for_each(&run);
-    let help = || work(true);
+    let help = || work(1 + rayon::current_thread_index().unwrap_or(0) % (threads - 1));
     // SAFETY: helpers reach `help` only under the offer's read lock, and dropping the offer, also
     // by a panic, takes it away under the write lock before anything that it borrows ends.
     let help = unsafe { transmute::<&(dyn Fn() + Sync), Help>(&help) };
-    let offer = Offer(Arc::new(RwLock::new(Some(help))));
-    for _ in 1..threads {
-        let shared = offer.0.clone();
-        // A panic in here aborts the process, so no caller sees a half-done result.
-        rayon::spawn(move || {
-            if let Ok(Some(help)) = shared.try_read().as_deref() {
-                help();
-            }
-        });
+    TEAM.with(|team| {
+        let _offer = Offer::new(team, help, threads - 1);
+        work(0);
+    });
+}
+
+/// The consecutive tasks that one thread starts on, in cache lines of their own. A thread gets the
+/// same rows from kernel to kernel, because moving them between cores can cost more than the work.
+#[repr(align(128))]
+struct Share<T>(Mutex<VecDeque<T>>);
+
+impl<T> Share<T> {
+    fn take(&self, end: fn(&mut VecDeque<T>) -> Option<T>) -> Option<T> {
+        end(&mut self.0.lock().expect("taking a task does not panic"))
     }
-    work(false);
+}
+
+/// The result of each of `count` tasks.
+pub fn map<T: Send>(count: usize, cost: usize, run: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let mut results: Vec<_> = (0..count).map(|_| None).collect();
+    for_each(results.iter_mut().enumerate(), cost, |(task, result)| {
+        *result = Some(run(task));
+    });
+    results.into_iter().flatten().collect()
 }
 
 type Help = &'static (dyn Fn() + Sync);
 
-/// Work that helpers may join until this is dropped.
-struct Offer(Arc<RwLock<Option<Help>>>);
+/// What one calling thread shares with its helpers.
+#[derive(Default)]
+struct Team {
+    offered: RwLock<Option<Help>>,
+    /// The offers so far.
+    offers: AtomicUsize,
+    /// Helpers that are at work, lingering or on their way.
+    helpers: AtomicUsize,
+}
 
-impl Drop for Offer {
-    fn drop(&mut self) {
-        let start = Instant::now();
-        while self.0.try_write().is_err() && start.elapsed() < POLLING {
-            std::hint::spin_loop();
+impl Team {
+    /// Joins each offer until none has come for a while. A panic in here aborts the process, so no
+    /// caller sees a half-done result.
+    fn serve(&self) {
+        loop {
+            let seen = self.offers.load(Relaxed);
+            if let Some(help) = *self.offered.read().expect("no writer panics") {
+                help();
+            }
+            if !poll(|| self.offers.load(Relaxed) != seen) {
+                break;
+            }
         }
-        *self.0.write().expect("no writer panics") = None;
+        self.helpers.fetch_sub(1, Relaxed);
+    }
+
+    fn set(&self, help: Option<Help>) {
+        let try_set = || self.offered.try_write().map(|mut offered| *offered = help);
+        if !poll(|| try_set().is_ok()) {
+            *self.offered.write().expect("no writer panics") = help;
+        }
     }
 }
 
-/// Builds `N` vectors of the given lengths, each cut into one part for each task. `run`
-/// gets a task's number and its parts, zeroed by the thread that is about to use them.
+/// Whether `done` came true in time.
+fn poll(done: impl Fn() -> bool) -> bool {
+    let mut start = None;
+    while !done() {
+        if start.get_or_insert_with(Instant::now).elapsed() > POLLING {
+            return false;
+        }
+        std::hint::spin_loop();
+    }
+    true
+}
+
+/// Work that helpers may join until this is dropped.
+struct Offer<'a>(&'a Team);
+
+impl<'a> Offer<'a> {
+    fn new(team: &'a Arc<Team>, help: Help, helpers: usize) -> Self {
+        let offer = Self(team);
+        OFFERING.set(true);
+        team.set(Some(help));
+        team.offers.fetch_add(1, Relaxed);
+        for _ in team.helpers.fetch_max(helpers, Relaxed)..helpers {
+            let team = team.clone();
+            rayon::spawn(move || team.serve());
+        }
+        offer
+    }
+}
+
+impl Drop for Offer<'_> {
+    fn drop(&mut self) {
+        self.0.set(None);
+        OFFERING.set(false);
+    }
+}
+
+/// Memory that has not been written yet.
+pub type Blank<'a> = &'a mut [MaybeUninit<f32>];
+
+/// Builds `N` vectors of the given lengths, each cut into one part for each task. `run` gets a
+/// task's number and its parts, and gives them back written.
 pub fn build<const N: usize>(
     lengths: [usize; N],
     part_lengths: [usize; N],
     cost: usize,
-    run: impl Fn(usize, [&mut [f32]; N]) + Sync,
+    run: impl Fn(usize, [Blank; N]) -> [&mut [f32]; N] + Sync,
 ) -> [Vec<f32>; N] {
+    let mut cuts: [_; N] = std::array::from_fn(|n| cut(lengths[n], part_lengths[n]));
+    let count = cuts.iter().map(ExactSizeIterator::len).max().unwrap_or(0);
+    let parts = (0..count).map(|_| cuts.each_mut().map(|cut| cut.next().unwrap_or(0)));
+    build_parts(&parts.collect::<Vec<_>>(), cost, run)
+}
+
+/// The lengths of the parts of `length`.
+pub fn cut(length: usize, part: usize) -> impl ExactSizeIterator<Item = usize> {
+    let starts = (0..length).step_by(part.max(1));
+    starts.map(move |start| part.min(length - start))
+}
+
+/// [`build`], given the lengths of each task's parts.
+pub fn build_parts<const N: usize>(
+    parts: &[[usize; N]],
+    cost: usize,
+    run: impl Fn(usize, [Blank; N]) -> [&mut [f32]; N] + Sync,
+) -> [Vec<f32>; N] {
+    let lengths: [usize; N] = std::array::from_fn(|n| parts.iter().map(|part| part[n]).sum());
     let mut vectors = lengths.map(Vec::<f32>::with_capacity);
-    let mut sizes = lengths.into_iter().zip(part_lengths);
-    let mut parts = vectors.each_mut().map(|vector| {
-        let (length, part_length) = sizes.next().expect("one size for each vector");
-        vector.spare_capacity_mut()[..length].chunks_mut(part_length.max(1))
-    });
-    let count = parts.iter().map(ExactSizeIterator::len).max().unwrap_or(0);
-    let next_parts = |_| parts.each_mut().map(|part| part.next().unwrap_or_default());
-    let tasks: Vec<_> = (0..count).map(next_parts).collect();
+    let mut rests = vectors.each_mut().map(Vec::spare_capacity_mut);
+    let split = |part: &[usize; N]| {
+        std::array::from_fn(|n| rests[n].split_off_mut(..part[n]).expect("it was reserved"))
+    };
+    let tasks: Vec<[Blank; N]> = parts.iter().map(split).collect();
     for_each(tasks.into_iter().enumerate(), cost, |(task, parts)| {
-        run(task, parts.map(zeroed));
+        let given = (parts.each_ref()).map(|part| (part.as_ptr().addr(), part.len()));
+        for (part, (address, length)) in run(task, parts).into_iter().zip(given) {
+            assert!(length == 0 || (part.as_ptr().addr(), part.len()) == (address, length));
+        }
     });
     for (vector, length) in vectors.iter_mut().zip(lengths) {
-        // SAFETY: the parts cover the first `length` elements, and each was zeroed.
+        // SAFETY: the parts cover the first `length` elements, and each came back as `[f32]`.
         unsafe { vector.set_len(length) };
     }
     vectors
 }
 
-fn zeroed(part: &mut [MaybeUninit<f32>]) -> &mut [f32] {
+pub fn zeroed(part: Blank<'_>) -> &mut [f32] {
     part.fill(MaybeUninit::new(0.0));
     // SAFETY: every element was just written.
     unsafe { part.assume_init_mut() }

@@ -1,6 +1,6 @@
 //! Arithmetic on several SIMD registers at once.
 
-use std::ops::{Add, Div, Mul, Sub};
+use std::ops::{Add, Mul, Sub};
 
 use pulp::{Arch, Simd};
 
@@ -45,8 +45,8 @@ impl<S: Simd> Vector<S> {
     }
 
     #[inline(always)]
-    pub fn store(self, values: &mut [f32]) {
-        values[..Self::LANES].copy_from_slice(bytemuck::cast_slice(&self.registers));
+    pub fn values(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.registers)
     }
 
     /// `value` in every lane.
@@ -72,10 +72,13 @@ impl<S: Simd> Vector<S> {
         self * self
     }
 
+    /// Caps lanes that are not negative. Their bits have their order, and more units compare integers.
     #[inline(always)]
-    pub fn min(self, other: Self) -> Self {
-        each!(self, |simd, i| simd
-            .min_f32s(self.registers[i], other.registers[i]))
+    pub fn at_most(self, limit: f32) -> Self {
+        each!(self, |simd, i| {
+            let bits = simd.transmute_u32s_f32s(self.registers[i]);
+            simd.transmute_f32s_u32s(simd.min_u32s(bits, simd.splat_u32s(limit.to_bits())))
+        })
     }
 
     /// `low` in the lanes that are at most `limit`, and `high` in the others, NaN among them.
@@ -139,4 +142,3 @@ macro_rules! operator {
 operator!(Add, add, add_f32s);
 operator!(Sub, sub, sub_f32s);
 operator!(Mul, mul, mul_f32s);
-operator!(Div, div, div_f32s);
