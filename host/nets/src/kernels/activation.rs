@@ -118,7 +118,7 @@ impl Function for Gelu {
         let fourth = square.square();
         let slope = fourth * square * root * distance.polynomial(SLOPE);
         (
-            (x + size).mul_add(x.splat(0.5), (x.splat(0.0) - distance) * fourth.square()),
+            ((x.splat(0.0) - distance) * fourth).mul_add(fourth, (x + size) * x.splat(0.5)),
             x.up_to(0.0, slope, x.splat(1.0) - slope),
         )
     }
@@ -136,20 +136,21 @@ impl<'a, F: Function> WithSimd for Pass<'a, '_, F> {
         assert!(slopes.is_empty() || slopes.len() == sums.len());
         let lanes = Vector::<S>::LANES;
         let whole = sums.len() / lanes * lanes;
-        for at in (0..whole).step_by(lanes) {
-            let sum = Vector::load(simd, &sums[at..]);
-            // Apart, so that decoding does not work out the slopes.
-            let mut value = if slopes.is_empty() {
-                F::value_and_slope(sum).0
-            } else {
-                let (value, slope) = F::value_and_slope(sum);
-                slopes[at..][..lanes].write_copy_of_slice(slope.values());
-                value
-            };
-            if let Some(residual) = residual {
-                value = value + Vector::load(simd, &residual[at..]);
+        let mut residuals = residual.unwrap_or_default().chunks_exact(lanes);
+        // Apart, so that decoding does not work out the slopes.
+        if slopes.is_empty() {
+            for sums in sums.chunks_exact_mut(lanes) {
+                let (value, _) = F::value_and_slope(Vector::load(simd, sums));
+                store(simd, sums, value, residuals.next());
             }
-            sums[at..][..lanes].copy_from_slice(value.values());
+        }
+        for (sums, slopes) in sums
+            .chunks_exact_mut(lanes)
+            .zip(slopes.chunks_exact_mut(lanes))
+        {
+            let (value, slope) = F::value_and_slope(Vector::load(simd, sums));
+            slopes.write_copy_of_slice(slope.values());
+            store(simd, sums, value, residuals.next());
         }
         let rest = sums.len() - whole;
         if rest > 0 {
@@ -166,6 +167,14 @@ impl<'a, F: Function> WithSimd for Pass<'a, '_, F> {
         // SAFETY: there are no slopes, or one was written for each sum.
         [sums, unsafe { slopes.assume_init_mut() }]
     }
+}
+
+#[inline(always)]
+fn store<S: Simd>(simd: S, place: &mut [f32], mut value: Vector<S>, residual: Option<&[f32]>) {
+    if let Some(residual) = residual {
+        value = value + Vector::load(simd, residual);
+    }
+    place.copy_from_slice(value.values());
 }
 
 /// The gradient before an activation.

@@ -6,6 +6,8 @@
 pub mod activation;
 pub mod adam;
 mod arithmetic;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod bounds;
 mod factor;
 pub mod layer;

@@ -146,8 +146,8 @@ fn pairs<const N: usize>(low: [f32; N], high: [f32; N], factors: [f32; N]) -> [f
     const ROUNDER: f32 = 12_582_912.0;
     let mut words = [0.0; N];
     for lane in 0..N {
-        let low = (low[lane] * factors[lane] + ROUNDER).to_bits();
-        let high = (high[lane] * factors[lane] + ROUNDER).to_bits();
+        let low = low[lane].mul_add(factors[lane], ROUNDER).to_bits();
+        let high = high[lane].mul_add(factors[lane], ROUNDER).to_bits();
         words[lane] = f32::from_bits(low & 0xffff | high << 16);
     }
     words

@@ -12,7 +12,7 @@ pub fn vectorised<T>(body: impl FnOnce() -> T) -> T {
 }
 
 /// An activation is one long chain of dependent instructions; this many chains fill the pipelines.
-const REGISTERS: usize = 6;
+const REGISTERS: usize = 4;
 /// The most values that a [`Vector`] holds on any CPU.
 pub const MOST_LANES: usize = REGISTERS * 16;
 
