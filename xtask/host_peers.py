@@ -1,4 +1,4 @@
-"""The peers' side of `cargo xtask bench host`: `host_peers.py FOLDER THREADS...`.
+"""The peers' side of `cargo xtask bench host`: `host_peers.py FOLDER THREADS`.
 
 Reads the networks that lenc's `host_speed` example left in FOLDER, and prints as JSON the rows per
 second of each peer, in each form of each network. A form counts only once it has given lenc's
@@ -236,11 +236,10 @@ def main() -> None:
     # Tracing and the exporter that it feeds warn at length that they have successors.
     warnings.simplefilter("ignore")
     torch.set_flush_denormal(True)
-    folder, thread_counts = Path(sys.argv[1]), [int(count) for count in sys.argv[2:]]
+    folder, threads = Path(sys.argv[1]), int(sys.argv[2])
     timings = [
         timing
         for network in json.loads((folder / "networks.json").read_text())
-        for threads in thread_counts
         for timing in measure(network, folder, threads)
     ]
     versions = f"PyTorch {torch.__version__}, onnxruntime {onnxruntime.__version__}"

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::tools::{output, python_with, root, work_folder};
 
@@ -19,6 +19,8 @@ const PEERS: [&str; 4] = [
     "onnx==1.21.0",
     "numpy",
 ];
+/// The turns that each side gets with all threads.
+const ROUNDS: usize = 6;
 /// Task, peer, and the least multiple of the peer's speed that lenc must reach.
 const GOALS: [(&str, &str, f64); 3] = [
     ("training", "PyTorch", 2.0),
@@ -39,7 +41,7 @@ struct PeerReport {
     timings: Vec<Timing>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 struct Timing {
     network: String,
     task: String,
@@ -57,8 +59,11 @@ pub fn run() -> Result<()> {
     let mut thread_counts = vec![1, std::thread::available_parallelism()?.get()];
     thread_counts.dedup();
 
-    let (mut names, mut timings) = (Vec::new(), Vec::new());
-    for &threads in &thread_counts {
+    // A cloud machine's speed drifts within a minute, so the two sides take turns.
+    let all = thread_counts[thread_counts.len() - 1];
+    let rounds = thread_counts.iter().copied().chain([all; ROUNDS - 1]);
+    let (mut names, mut timings, mut versions) = (Vec::new(), Vec::new(), String::new());
+    for threads in rounds {
         let report = output(
             Command::new(env!("CARGO"))
                 .args(["run", "--quiet", "--release", "--example", "host_speed"])
@@ -73,31 +78,33 @@ pub fn run() -> Result<()> {
             .map(|network| network.name.clone())
             .collect();
         timings.extend(networks.into_iter().flat_map(|network| network.timings));
-    }
-    let report = output(
-        Command::new(python)
-            .arg(root.join("xtask/host_peers.py"))
-            .arg(&folder)
-            .args(thread_counts.iter().map(usize::to_string))
-            // The allocator settings that lenc gives itself.
-            .env("MALLOC_MMAP_THRESHOLD_", (32 << 20).to_string())
-            .env("MALLOC_TRIM_THRESHOLD_", (64 << 20).to_string()),
-    )?;
-    fs::write(folder.join("peers.json"), &report)?;
-    let peers: PeerReport = serde_json::from_slice(&report)?;
-    timings.extend(peers.timings);
 
-    println!("Thousands of rows per second; {}\n", peers.versions);
+        let report = output(
+            Command::new(&python)
+                .arg(root.join("xtask/host_peers.py"))
+                .arg(&folder)
+                .arg(threads.to_string())
+                // The allocator settings that lenc gives itself.
+                .env("MALLOC_MMAP_THRESHOLD_", (32 << 20).to_string())
+                .env("MALLOC_TRIM_THRESHOLD_", (64 << 20).to_string()),
+        )?;
+        let peers: PeerReport = serde_json::from_slice(&report)?;
+        timings.extend(peers.timings);
+        versions = peers.versions;
+    }
+    fs::write(folder.join("timings.json"), serde_json::to_vec(&timings)?)?;
+
+    println!("Thousands of rows per second; {versions}\n");
     let misses = compare(&names, &timings, &thread_counts)?;
     ensure!(misses == 0, "{misses} of the speed goals were missed");
     Ok(())
 }
 
 /// Prints a table of each side's best with at most each number of threads, and counts the misses.
-/// The goals are for mixed precision on the whole machine; the other figures are for information.
+/// The goals are for the codec's precision on the whole machine; the other figures are for information.
 fn compare(networks: &[String], timings: &[Timing], thread_counts: &[usize]) -> Result<usize> {
     println!(
-        "| network | task | threads | lenc, f32 | lenc, mixed | peer | peer's best setting | ratio, f32 | ratio, mixed | goal |"
+        "| network | task | threads | lenc, Single | lenc, Mixed | lenc | peer | peer's best setting | ratio | goal |"
     );
     println!("|---|---|---|---|---|---|---|---|---|---|");
     let mut misses = 0;
@@ -112,8 +119,8 @@ fn compare(networks: &[String], timings: &[Timing], thread_counts: &[usize]) -> 
                     runs.max_by(|a, b| a.speed.total_cmp(&b.speed))
                         .with_context(|| format!("{runner} has no {task} speed for {network}"))
                 };
-                let (single, ours, theirs) =
-                    (best("lenc Single")?, best("lenc Mixed")?, best(peer)?);
+                let (single, mixed) = (best("lenc Single")?, best("lenc Mixed")?);
+                let (ours, theirs) = (best("lenc Coarse")?, best(peer)?);
                 let ratio = ours.speed / theirs.speed;
                 let verdict = if Some(&threads) != thread_counts.last() {
                     String::new()
@@ -124,12 +131,12 @@ fn compare(networks: &[String], timings: &[Timing], thread_counts: &[usize]) -> 
                     format!("{goal}, MISSED")
                 };
                 println!(
-                    "| {network} | {task} | {threads} | {:.1} | {:.1} | {:.1} | {peer}: {} | {:.2} | {ratio:.2} | {verdict} |",
+                    "| {network} | {task} | {threads} | {:.1} | {:.1} | {:.1} | {:.1} | {peer}: {} | {ratio:.2} | {verdict} |",
                     single.speed / 1e3,
+                    mixed.speed / 1e3,
                     ours.speed / 1e3,
                     theirs.speed / 1e3,
                     theirs.setting,
-                    single.speed / theirs.speed,
                 );
             }
         }

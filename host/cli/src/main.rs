@@ -85,6 +85,9 @@ fn run(command: Command, output: &Output) -> anyhow::Result<()> {
     }
 }
 
+#[global_allocator]
+static ALLOCATOR: lenc_nets::AlignedAllocator = lenc_nets::AlignedAllocator;
+
 fn main() -> ExitCode {
     lenc_nets::tune_allocator();
     let cli = Cli::parse();

@@ -174,7 +174,7 @@ impl Network {
                 _ if index == last => 0.0,
                 _ => 0.5,
             };
-            Layer::random(spec, gain, rng, device).with_precision(Precision::Mixed)
+            Layer::random(spec, gain, rng, device).with_precision(Precision::Coarse)
         });
         Self {
             stack: stack.collect(),
@@ -201,7 +201,7 @@ impl Network {
             synthesis: shape.synthesis().map(&mut layer),
             stack: shape
                 .stack()
-                .map(|spec| layer(spec).with_precision(Precision::Mixed))
+                .map(|spec| layer(spec).with_precision(Precision::Coarse))
                 .collect(),
             shape,
             device: device.clone(),

@@ -10,11 +10,14 @@ use std::{
 };
 
 use lenc_nets::{
-    Activation, Adam, Device, Layer, LayerSpec, Precision, Tensor, squared_error, tensor,
-    tune_allocator, values,
+    Activation, Adam, AlignedAllocator, Device, Layer, LayerSpec, Precision, Tensor, squared_error,
+    tensor, tune_allocator, values,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
+
+#[global_allocator]
+static ALLOCATOR: AlignedAllocator = AlignedAllocator;
 
 const LEARNING_RATE: f32 = 1e-4;
 /// The speed is that of the fastest of this many slices, which other load disturbs least.
@@ -82,7 +85,7 @@ fn measure(name: &str, rows: usize, specs: &[LayerSpec], folder: &Path) -> std::
     )?;
 
     let mut timings = Vec::new();
-    for precision in [Precision::Single, Precision::Mixed] {
+    for precision in [Precision::Single, Precision::Mixed, Precision::Coarse] {
         let decoder = Bench::new(rows, specs, precision, &inference);
         let mut trainee = Bench::new(rows, specs, precision, &training);
         let speeds = [

@@ -86,14 +86,3 @@ impl FromStr for Backend {
             .ok_or_else(|| Error::UnknownBackend(name.to_owned()))
     }
 }
-
-/// Makes glibc's allocator keep freed tensors for the next step, instead of handing their pages
-/// back and faulting them in again. Call it once at start-up. It does nothing on other platforms.
-pub fn tune_allocator() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: `mallopt` takes two integers, and only changes when memory goes back to the system.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
-    }
-}

@@ -60,6 +60,9 @@ pub enum Precision {
     /// on x86-64 with AVX2 or AVX-512 VNNI, in layers that are not narrow. A product over 512 inputs
     /// is then off by about 0.03% of its typical size, as in half-precision floats.
     Mixed,
+    /// As `Mixed`, but on AVX2 the gradients of wide layers are multiplied in 7-bit integers. They
+    /// are then off by about 2%, which is far less than they vary from batch to batch.
+    Coarse,
 }
 
 /// `y[r] = x[r] + activation(bias + Σₖ x[r + taps[k]]·Wₖ)`, the first term only if residual.

@@ -29,6 +29,7 @@
 
 mod activation;
 mod adam;
+mod allocator;
 mod backend;
 mod convolution;
 mod fused;
@@ -41,7 +42,8 @@ mod tensors;
 
 pub use activation::Activation;
 pub use adam::{Adam, Moments};
-pub use backend::{Backend, Error, tune_allocator};
+pub use allocator::{AlignedAllocator, tune_allocator};
+pub use backend::{Backend, Error};
 pub use burn::tensor::{Device, Gradients, Tensor};
 pub use convolution::{Convolution, ConvolutionSpec, TransposedConvolution};
 pub use layer::{Layer, LayerSpec, Precision};

@@ -1,14 +1,15 @@
 //! The step to which each row or column of a factor can be rounded without overflow.
 //!
-//! A line is scaled to a Euclidean norm under √(2³¹/1.5). By Cauchy-Schwarz every sum of products
-//! then fits 32 bits, with a row's [excess](super::winograd) in it. Elements stay under 2¹⁴, so that
-//! the sum of any two fits 16 bits.
+//! For pairs, a line is scaled to a Euclidean norm under √(2³¹/1.5). By Cauchy-Schwarz every sum of
+//! products then fits 32 bits, with a row's [excess](super::excess) in it. Elements stay under 2¹⁴,
+//! so that the sum of any two fits 16 bits. For quads only the elements count, as a pass is shallow.
+//! `N` is the number of elements in a word.
 
 use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{Matrix, vector::vectorised};
+use super::{Matrix, vector::vectorised, words::QUAD_LIMIT};
 
 /// The limits on a line's norm and elements, less room for rounding.
 const NORM: f32 = 37_000.0;
@@ -17,16 +18,19 @@ const ELEMENT: f32 = 16_300.0;
 const TOGETHER: usize = 4;
 
 /// Writes the step of each line that consists of one row from every part.
-pub fn row_steps<'a>(parts: impl IntoIterator<Item = &'a [f32]>, steps: &mut [f32]) {
+pub fn row_steps<'a, const N: usize>(
+    parts: impl IntoIterator<Item = &'a [f32]>,
+    steps: &mut [f32],
+) {
     steps.fill(0.0);
     for rows in parts {
-        Arch::new().dispatch(AddBounds(rows, steps));
+        Arch::new().dispatch(AddBounds::<N>(rows, steps));
     }
     to_steps(steps);
 }
 
 /// Writes the step of each of these columns. It reads along the rows, as the cache's prefetcher does.
-pub fn column_steps(matrix: Matrix, columns: Range<usize>, steps: &mut [f32]) {
+pub fn column_steps<const N: usize>(matrix: Matrix, columns: Range<usize>, steps: &mut [f32]) {
     let mut peaks = vec![0.0; columns.len()];
     steps.fill(0.0);
     vectorised(
@@ -41,7 +45,7 @@ pub fn column_steps(matrix: Matrix, columns: Range<usize>, steps: &mut [f32]) {
                 add_squares([row(index)], steps, &mut peaks);
             }
             for (squares, &peak) in steps.iter_mut().zip(&peaks) {
-                *squares = bound(*squares, peak);
+                *squares = bound::<N>(*squares, peak);
             }
         },
     );
@@ -49,7 +53,7 @@ pub fn column_steps(matrix: Matrix, columns: Range<usize>, steps: &mut [f32]) {
 }
 
 #[inline(always)]
-fn add_squares<const N: usize>(rows: [&[f32]; N], squares: &mut [f32], peaks: &mut [f32]) {
+fn add_squares<const ROWS: usize>(rows: [&[f32]; ROWS], squares: &mut [f32], peaks: &mut [f32]) {
     let (squares, rows) = (
         &mut squares[..peaks.len()],
         rows.map(|row| &row[..peaks.len()]),
@@ -67,8 +71,12 @@ fn add_squares<const N: usize>(rows: [&[f32]; N], squares: &mut [f32], peaks: &m
 /// The least squared step for values with this sum of squares and largest square. The bounds of a
 /// line's parts add up to one for the line.
 #[inline(always)]
-fn bound(squares: f32, peak: f32) -> f32 {
-    squares + peak * (NORM / ELEMENT).powi(2)
+fn bound<const N: usize>(squares: f32, peak: f32) -> f32 {
+    match N {
+        2 => squares + peak * (NORM / ELEMENT).powi(2),
+        // Only the sum keeps a NaN.
+        _ => 0.0 * squares + peak * (NORM / f32::from(QUAD_LIMIT)).powi(2),
+    }
 }
 
 /// Turns bounds into the value of one integer step.
@@ -85,9 +93,9 @@ fn to_steps(bounds: &mut [f32]) {
 }
 
 /// Rows, and the bound that each adds to.
-struct AddBounds<'a>(&'a [f32], &'a mut [f32]);
+struct AddBounds<'a, const N: usize>(&'a [f32], &'a mut [f32]);
 
-impl WithSimd for AddBounds<'_> {
+impl<const N: usize> WithSimd for AddBounds<'_, N> {
     type Output = ();
 
     #[inline(always)]
@@ -100,32 +108,46 @@ impl WithSimd for AddBounds<'_> {
             .iter_mut()
             .zip(grouped.chunks_exact(TOGETHER * width))
         {
-            add_bounds(simd, rows, width, bounds);
+            add_bounds::<S, N, _>(simd, rows, width, bounds);
         }
         for (bound, row) in rest.iter_mut().zip(others.chunks_exact(width)) {
-            add_bounds(simd, row, width, std::array::from_mut(bound));
+            add_bounds::<S, N, _>(simd, row, width, std::array::from_mut(bound));
         }
     }
 }
 
 #[inline(always)]
-fn add_bounds<S: Simd, const N: usize>(simd: S, rows: &[f32], width: usize, bounds: &mut [f32; N]) {
-    let (zero, weight) = (simd.splat_f32s(0.0), simd.splat_f32s(bound(0.0, 1.0)));
-    let rows: [_; N] = std::array::from_fn(|i| S::as_simd_f32s(&rows[i * width..][..width]));
-    let (mut squares, mut peaks) = ([zero; N], [zero; N]);
+fn add_bounds<S: Simd, const N: usize, const ROWS: usize>(
+    simd: S,
+    rows: &[f32],
+    width: usize,
+    bounds: &mut [f32; ROWS],
+) {
+    let rows: [_; ROWS] = std::array::from_fn(|i| S::as_simd_f32s(&rows[i * width..][..width]));
+    let mut totals = [[simd.splat_f32s(0.0); 2]; ROWS];
     for k in 0..width / S::F32_LANES {
-        for i in 0..N {
-            let square = simd.mul_f32s(rows[i].0[k], rows[i].0[k]);
-            (squares[i], peaks[i]) = (
-                simd.add_f32s(squares[i], square),
-                simd.max_f32s(peaks[i], square),
-            );
+        for i in 0..ROWS {
+            add_square(simd, &mut totals[i], rows[i].0[k]);
         }
     }
-    for i in 0..N {
-        bounds[i] += simd.reduce_sum_f32s(simd.mul_add_e_f32s(peaks[i], weight, squares[i]));
-        for value in rows[i].1 {
-            bounds[i] += bound(value * value, value * value);
+    for i in 0..ROWS {
+        if !rows[i].1.is_empty() {
+            add_square(simd, &mut totals[i], simd.partial_load_f32s(rows[i].1));
         }
+        let ([squares, peaks], weight) = (totals[i], simd.splat_f32s(bound::<N>(0.0, 1.0)));
+        bounds[i] += match N {
+            // Each lane counts as a part, which saves a reduction.
+            2 => simd.reduce_sum_f32s(simd.mul_add_e_f32s(peaks, weight, squares)),
+            _ => bound::<N>(simd.reduce_sum_f32s(squares), simd.reduce_max_f32s(peaks)),
+        };
     }
+}
+
+#[inline(always)]
+fn add_square<S: Simd>(simd: S, [squares, peaks]: &mut [S::f32s; 2], values: S::f32s) {
+    let square = simd.mul_f32s(values, values);
+    (*squares, *peaks) = (
+        simd.add_f32s(*squares, square),
+        simd.max_f32s(*peaks, square),
+    );
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 /// The lines in a panel, whose words at one depth fill a cache line.
 pub const PANEL: usize = 16;
 
-/// The left factor's lines are its rows, and the right factor's its columns. Words are floats or
-/// [pairs](super::pairs). Every word of every line can be read, and in panels also those of the
+/// The left factor's lines are its rows, and the right factor's its columns. Every
+/// [word](super::words) of every line can be read, and in panels also those of the
 /// lines that fill the last one.
 #[derive(Clone, Copy)]
 pub struct Factor<'a> {
@@ -14,13 +14,13 @@ pub struct Factor<'a> {
     lines: usize,
     depth: usize,
     layout: Layout<'a>,
-    /// Each line's step. Empty unless the words are pairs.
+    /// Each line's step. Empty if the words are floats.
     steps: &'a [f32],
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Layout<'a> {
-    /// Lines end to end, so far apart. Pairs come with their [excess](super::winograd).
+    /// Lines end to end, so far apart. Pairs come with their [excess](super::excess).
     Rows { stride: usize, excess: &'a [f32] },
     /// [`PANEL`] lines side by side, with these strides from panel to panel and along the depth.
     Panels { stride: usize, depth_stride: usize },

@@ -6,22 +6,23 @@
 pub mod activation;
 pub mod adam;
 mod arithmetic;
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod bounds;
+mod excess;
 mod factor;
 pub mod layer;
 pub mod loss;
-mod pairs;
 mod panels;
 mod pass;
 pub mod patches;
 mod product;
+mod rounding;
 mod threads;
 mod tile;
 mod vector;
 mod weight_gradient;
-mod winograd;
+mod words;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::{borrow::Cow, ops::Range};
 
@@ -84,11 +85,11 @@ impl<'a> Matrix<'a> {
     }
 }
 
-/// Row-major words of a product's factor: floats, or [pairs].
+/// Row-major [words] of a product's left factor.
 struct Rows<'a> {
     words: Cow<'a, [f32]>,
     width: usize,
-    /// Each row's step and [excess](winograd). Empty unless the words are pairs.
+    /// Each row's step and [excess]. Empty if the words are floats.
     steps: Vec<f32>,
     excess: Vec<f32>,
 }

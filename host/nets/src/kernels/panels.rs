@@ -27,7 +27,7 @@ pub struct Panels<'a> {
     /// Columns and rows.
     shape: [usize; 2],
     layout: Layout<'static>,
-    /// Each column's step, padded to whole panels. Empty unless the words are [pairs](super::pairs).
+    /// Each column's step, padded to whole panels. Empty if the words are floats.
     steps: Vec<f32>,
 }
 
@@ -76,10 +76,10 @@ impl<'a> Panels<'a> {
         })
     }
 
-    /// `fill` gets some columns, and writes all rows of their panels and, if `paired`, their steps.
+    /// `fill` gets some columns, and writes all rows of their panels and, if `rounded`, their steps.
     pub(super) fn build(
         [columns, rows]: [usize; 2],
-        paired: bool,
+        rounded: bool,
         fill: impl Fn(Range<usize>, &mut [Panel], &mut [f32]) + Sync,
     ) -> Self {
         // One spare row in each panel lets it start on a cache line.
@@ -113,7 +113,7 @@ impl<'a> Panels<'a> {
                 stride,
                 depth_stride: PANEL,
             },
-            steps: if paired { scales } else { Vec::new() },
+            steps: if rounded { scales } else { Vec::new() },
         }
     }
 

@@ -4,9 +4,9 @@ use pulp::Simd;
 
 use super::{
     arithmetic::{Arithmetic, Job, Register},
+    excess,
     factor::{Factor, Layout, PANEL},
     tile::{self, Operands, Tile, load, prefetch},
-    winograd,
 };
 
 /// Row-major results, and what they start from.
@@ -38,7 +38,7 @@ impl<'a> Pass<'a> {
     /// # Safety
     /// The sums must have their rows, as wide as `right`, and `left` as many from each term's line
     /// on. `right` must be in panels, and `left` in rows unless there is at most one term. For
-    /// pairs both factors must have steps, and panels must be packed.
+    /// integers both factors must have steps and be whole turns deep, and panels must be packed.
     pub unsafe fn new(sums: Sums, left: Factor<'a>, terms: &'a [Term], right: Factor<'a>) -> Self {
         Self {
             sums,
@@ -54,7 +54,7 @@ impl<'a> Pass<'a> {
         let mut starts = vec![0.0; if A::WINOGRAD { self.sums.rows } else { 0 }];
         for term in self.terms.iter().filter(|_| A::WINOGRAD) {
             let lines = term.line..term.line + self.sums.rows;
-            let excess = winograd::of_lines(arithmetic, &self.left, lines.clone());
+            let excess = excess::of_lines(arithmetic, &self.left, lines.clone());
             let terms = excess.iter().zip(&self.left.steps()[lines]);
             for (start, (excess, step)) in starts.iter_mut().zip(terms) {
                 *start -= excess * step;
@@ -115,13 +115,9 @@ impl<A: Arithmetic> Strip<'_, A> {
         self.terms.clear();
         for term in terms {
             let mut starts = [arithmetic.simd().splat_f32s(0.0); 2];
-            for (j, start) in starts[..WIDE]
-                .iter_mut()
-                .enumerate()
-                .filter(|_| A::WINOGRAD)
-            {
+            for (j, start) in starts[..WIDE].iter_mut().enumerate() {
                 let column = self.column + j * A::Simd::F32_LANES;
-                *start = winograd::start(arithmetic, &term.right, column);
+                *start = excess::start(arithmetic, &term.right, column);
             }
             let lines = term.line as isize - first as isize;
             self.terms.push(StripTerm {
@@ -133,10 +129,10 @@ impl<A: Arithmetic> Strip<'_, A> {
         }
         // Constant strides make a tighter loop.
         match left.layout() {
-            Layout::Rows { stride, .. } if A::PAIRED => {
+            Layout::Rows { stride, .. } if A::INTEGER => {
                 self.tiles::<WIDE, WHOLE>(first, [stride, 1])
             }
-            _ if A::PAIRED => self.tiles::<WIDE, WHOLE>(first, [1, PANEL]),
+            _ if A::INTEGER => self.tiles::<WIDE, WHOLE>(first, [1, PANEL]),
             _ => self.tiles::<WIDE, WHOLE>(first, left.strides()),
         }
     }
@@ -160,7 +156,7 @@ impl<A: Arithmetic> Strip<'_, A> {
             let place = [row, first + row];
             // Under four rows, too few sums are in flight to hide an addition's latency.
             row += match (sums.rows - row).min(left.run(first + row)) {
-                6 | 7 | 9.. if !A::WINOGRAD => self.tile::<6, WIDE, WHOLE>(place, strides),
+                6 | 7 | 9.. if A::SIX_ROWS => self.tile::<6, WIDE, WHOLE>(place, strides),
                 4.. => self.tile::<4, WIDE, WHOLE>(place, strides),
                 _ => self.tile::<1, WIDE, WHOLE>(place, strides),
             };
@@ -193,10 +189,14 @@ impl<A: Arithmetic> Strip<'_, A> {
                 left: words.wrapping_offset(term.words),
                 left_strides,
                 right: std::array::from_fn(|j| term.right.wrapping_add(j * apart)),
-                right_stride: if A::PAIRED { PANEL } else { right.strides()[1] },
+                right_stride: if A::INTEGER {
+                    PANEL
+                } else {
+                    right.strides()[1]
+                },
                 depth: left.depth(),
             };
-            if !A::PAIRED {
+            if !A::INTEGER {
                 // SAFETY: the promise to `Pass::new`.
                 totals = unsafe { tile::add_products(arithmetic, totals, at) };
                 continue;
@@ -217,7 +217,7 @@ impl<A: Arithmetic> Strip<'_, A> {
         HIGH
     }
 
-    /// Writes the start plus `totals`, which for pairs are still in the right factor's steps.
+    /// Writes the start plus `totals`, which for integers are still in the right factor's steps.
     #[inline(always)]
     fn write<const HIGH: usize, const WIDE: usize, const WHOLE: bool>(
         &self,
@@ -229,7 +229,7 @@ impl<A: Arithmetic> Strip<'_, A> {
         let mask = simd.mask_between_m32s(0, (columns % lanes) as u32);
         for j in 0..WIDE {
             let column = self.column + j * lanes;
-            let steps = match A::PAIRED {
+            let steps = match A::INTEGER {
                 // SAFETY: steps are padded to whole panels.
                 true => unsafe { load::<A>(right.steps().as_ptr().add(column)) },
                 false => simd.splat_f32s(1.0),

@@ -8,7 +8,8 @@ use super::{
     factor::{Factor, Layout},
     pass::{Pass, Sums, Term},
     threads::Blank,
-    winograd,
+    tile,
+    words::Words,
 };
 
 /// The depth of one pass: a panel of it fills half of a 32 KiB cache.
@@ -19,6 +20,7 @@ const PASS_ROWS: usize = 128;
 /// `Σₜ left[row + shifts[t]]·rightₜ`. `right` has one stretch of depth for each shift, and rows
 /// outside `left` count as zero.
 pub struct Product<'a> {
+    pub words: Words,
     pub left: Factor<'a>,
     pub shifts: Vec<isize>,
     pub right: Factor<'a>,
@@ -54,29 +56,28 @@ impl Product<'_> {
     /// `length` values must be writable at `target`, and as many rows readable at `start`.
     unsafe fn run(&self, target: *mut f32, length: usize, start: *const f32, start_stride: usize) {
         let Self {
+            words,
             left,
             shifts,
             right,
         } = self;
-        let (columns, depth, paired) = (right.lines(), left.depth(), !right.steps().is_empty());
+        let (columns, depth) = (right.lines(), left.depth());
         let (rows, in_rows) = (
             length / columns,
             matches!(left.layout(), Layout::Rows { .. }),
         );
         assert!(length == rows * columns && right.depth() == shifts.len() * depth);
         assert!(matches!(right.layout(), Layout::Panels { .. }) && (in_rows || shifts.len() == 1));
-        assert!(paired != left.steps().is_empty());
-        assert!(!paired || depth.is_multiple_of(winograd::WORDS));
+        let floats = *words == Words::Floats;
+        assert!([left, right].map(|factor| factor.steps().is_empty()) == [floats; 2]);
+        assert!(floats || depth.is_multiple_of(tile::TURN));
         // The excess of a row of pairs is that of its whole depth.
-        let passes = if paired && in_rows {
+        let passes = if *words == Words::Pairs && in_rows {
             1
         } else {
             right.depth().div_ceil(PASS_DEPTH).max(1)
         };
-        let pass_depth = depth
-            .div_ceil(passes)
-            .max(1)
-            .next_multiple_of(winograd::WORDS);
+        let pass_depth = depth.div_ceil(passes).max(1).next_multiple_of(tile::TURN);
         let pass_rows = rows
             .div_ceil(rows.div_ceil(PASS_ROWS).max(1))
             .next_multiple_of(4);
@@ -102,10 +103,7 @@ impl Product<'_> {
                 // SAFETY: the caller's promise and the checks above; `terms_from` keeps the rows
                 // within `left`.
                 let pass = unsafe { Pass::new(sums, left.at_depth(stretch), &terms, *right) };
-                match paired {
-                    true => arithmetic::on_pairs(pass),
-                    false => arithmetic::on_floats(pass),
-                }
+                arithmetic::run(*words, pass);
                 (sums.start, sums.start_stride) = (sums.target, columns);
             }
             first += sums.rows;

@@ -1,11 +1,12 @@
 //! The part of a matrix product that stays in registers: a few rows by one or two registers.
 
+use bytemuck::cast;
 use pulp::Simd;
 
-use super::{
-    arithmetic::{Arithmetic, Register},
-    winograd,
-};
+use super::arithmetic::{Arithmetic, Register};
+
+/// The depth of an integer factor is a multiple of this, which one turn of a loop can take.
+pub const TURN: usize = 4;
 
 /// `HIGH` rows of `WIDE` registers.
 pub type Tile<A, const HIGH: usize, const WIDE: usize> = [[Register<A>; WIDE]; HIGH];
@@ -21,12 +22,11 @@ pub struct Operands<const WIDE: usize> {
     pub depth: usize,
 }
 
-/// Adds the product to `sums`, each sum taking its terms in order. Winograd's arithmetic adds the
-/// excess too, and needs a depth that is a multiple of [`winograd::WORDS`].
+/// Adds the product and its [excess](super::excess) to `sums`, each sum taking its terms in order.
 ///
 /// # Safety
-/// `HIGH` rows of words and `WIDE` columns of registers must be readable to the full depth. Pairs
-/// must lie in rows or in packed panels.
+/// `HIGH` rows of words and `WIDE` columns of registers must be readable to the full depth. Integers
+/// must lie in rows or in packed panels, and be whole turns deep.
 #[inline(always)]
 pub unsafe fn add_products<A: Arithmetic, const HIGH: usize, const WIDE: usize>(
     arithmetic: A,
@@ -34,20 +34,8 @@ pub unsafe fn add_products<A: Arithmetic, const HIGH: usize, const WIDE: usize>(
     mut at: Operands<WIDE>,
 ) -> Tile<A, HIGH, WIDE> {
     let (simd, [row_stride, depth_stride]) = (arithmetic.simd(), at.left_strides);
-    #[cfg(target_arch = "x86_64")]
-    if A::WINOGRAD && (HIGH, WIDE) == (4, 2) && at.depth > 0 {
-        use super::{avx2, factor::PANEL};
-
-        let start = bytemuck::pod_read_unaligned(bytemuck::cast_slice(sums.as_flattened()));
-        // SAFETY: the caller's promise. Only AVX2 takes Winograd's product.
-        let end = unsafe {
-            match depth_stride {
-                1 => avx2::add_products::<1, WIDE>(start, at),
-                _ => avx2::add_products::<PANEL, WIDE>(start, at),
-            }
-        };
-        sums.as_flattened_mut()
-            .copy_from_slice(bytemuck::cast_slice(&end));
+    // SAFETY: the caller's promise.
+    if let Some(sums) = unsafe { arithmetic.add_products(sums, at) } {
         return sums;
     }
     let together = 1 + usize::from(A::WINOGRAD);
@@ -67,10 +55,14 @@ pub unsafe fn add_products<A: Arithmetic, const HIGH: usize, const WIDE: usize>(
                 *left = simd.splat_f32s(unsafe { *at.left.add(i * row_stride + k * depth_stride) });
             }
             for (sum, rights) in sums.iter_mut().zip(rights) {
-                *sum = match A::WINOGRAD {
-                    true => winograd::mul_add(arithmetic, lefts, rights, *sum),
-                    false => arithmetic.mul_add(lefts[0], rights[0], *sum),
+                let [a, b] = match A::WINOGRAD {
+                    true => [
+                        cast(simd.add_u16s(cast(lefts[0]), cast(rights[1]))),
+                        cast(simd.add_u16s(cast(lefts[1]), cast(rights[0]))),
+                    ],
+                    false => [lefts[0], rights[0]],
                 };
+                *sum = arithmetic.mul_add(a, b, *sum);
             }
         }
         at.left = at.left.wrapping_add(together * depth_stride);

@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use super::{
-    Matrix, add_rows, margin, pairs,
+    Matrix, add_rows, margin,
     panels::Panels,
     product::Product,
     threads::{self, ELEMENT_COST},
+    words::Words,
 };
 
 /// A block that is summed apart has at least this many rows for each row of the weights.
@@ -22,7 +23,10 @@ const FEWEST_ROWS_APART: usize = 512;
 const TASK_ROWS: usize = 128;
 
 /// `Σ input[row + tap]ᵀ·of_sums[row]` for each tap, one below the other.
-pub fn sum(input: Matrix, of_sums: Matrix, taps: &[isize], paired: bool, cost: usize) -> Vec<f32> {
+pub fn sum(words: Words, input: Matrix, of_sums: Matrix, taps: &[isize], cost: usize) -> Vec<f32> {
+    if input.rows == 0 {
+        return vec![0.0; taps.len() * input.columns * of_sums.columns];
+    }
     let (rows, margin) = (input.rows, margin(taps, input.rows));
     let tall_rows = FEWEST_ROWS_APART.max(TALL * taps.len() * input.columns);
     // A power of two shares evenly between the usual numbers of cores.
@@ -31,7 +35,7 @@ pub fn sum(input: Matrix, of_sums: Matrix, taps: &[isize], paired: bool, cost: u
     let packing = 2 * ELEMENT_COST * (input.values.len() + of_sums.values.len());
     let blocks = threads::map(count, packing, |index| {
         let rows = index * rows / count..(index + 1) * rows / count;
-        Block::new(input, of_sums, rows, margin.clone(), paired)
+        Block::new(words, input, of_sums, rows, margin.clone())
     });
 
     let task_rows = threads::even_share(input.columns, TASK_ROWS, 4);
@@ -57,6 +61,7 @@ pub fn sum(input: Matrix, of_sums: Matrix, taps: &[isize], paired: bool, cost: u
 
 /// Both factors for some rows.
 struct Block<'a> {
+    words: Words,
     input: Panels<'a>,
     of_sums: Panels<'a>,
     /// The depth in `input` of the block's first row.
@@ -67,26 +72,19 @@ struct Block<'a> {
 
 impl<'a> Block<'a> {
     fn new(
+        words: Words,
         input: Matrix<'a>,
         of_sums: Matrix<'a>,
         rows: Range<usize>,
         margin: Range<isize>,
-        paired: bool,
     ) -> Self {
-        let (of_sums, read) = (of_sums.part(rows.clone()), input.around(&rows, &margin));
-        let (own, input, of_sums) = match paired {
-            true => (
-                margin.start.unsigned_abs(),
-                pairs::of_columns_around(input, rows, margin.clone()),
-                pairs::of_columns(of_sums, of_sums.rows),
-            ),
-            false => (
-                rows.start - read.start,
-                Panels::of(input.part(read)),
-                Panels::of(of_sums),
-            ),
+        let of_sums = match (words, of_sums.part(rows.clone())) {
+            (Words::Floats, own) => Panels::of(own),
+            (_, own) => words.columns(own, own.rows),
         };
+        let (input, own) = words.columns_around(input, rows, margin.clone());
         Self {
+            words,
             input,
             of_sums,
             own,
@@ -99,7 +97,6 @@ impl<'a> Block<'a> {
         let (input, of_sums) = (self.input.factor(), self.of_sums.factor());
         let (mut read, mut reached) = (0..0, 0..0);
         if (self.margin.start..=self.margin.end).contains(&tap) {
-            // Pairs carry zeros in their margin, but floats end with the batch.
             let from = tap + self.own as isize;
             let (start, end) = (
                 from.max(0),
@@ -111,6 +108,7 @@ impl<'a> Block<'a> {
             }
         }
         Product {
+            words: self.words,
             left: input.at_depth(read),
             shifts: vec![first as isize],
             right: of_sums.at_depth(reached),

@@ -7,6 +7,8 @@ fn layers_match_stock_operations() {
     let mut random = rng();
     let mut cases = vec![
         (700, stencil(32)),
+        // Tall enough to be summed in four blocks.
+        (2051, stencil(16)),
         (130, LayerSpec::dense(300, 83, Activation::Elu)),
     ];
     for case in 0..48 {

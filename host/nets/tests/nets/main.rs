@@ -18,7 +18,10 @@ const ACTIVATIONS: [Activation; 4] = [
     Activation::Gelu,
 ];
 
-const PRECISIONS: [Precision; 2] = [Precision::Single, Precision::Mixed];
+#[global_allocator]
+static ALLOCATOR: lenc_nets::AlignedAllocator = lenc_nets::AlignedAllocator;
+
+const PRECISIONS: [Precision; 3] = [Precision::Single, Precision::Mixed, Precision::Coarse];
 
 /// The CPU backends of this build, with autodiff.
 fn devices() -> impl Iterator<Item = Device> {
@@ -167,4 +170,18 @@ fn backends_are_named_and_missing_ones_name_their_feature() {
         .map(|error| error.to_string());
     let names_feature = missing.map(|message| message.contains("--features ndarray"));
     assert_eq!(names_feature, (!cfg!(feature = "ndarray")).then_some(true));
+}
+
+#[test]
+fn aligned_blocks_keep_their_values_as_they_grow_and_shrink() {
+    let mut block = vec![0_u8; 5000];
+    assert!(block.iter().all(|&byte| byte == 0));
+    block.truncate(100);
+    block.fill(7);
+    for size in [100, 4095, 4096, 70_000, 40 << 20, 50 << 20, 9000, 100] {
+        block.reserve_exact(size - block.len());
+        block.shrink_to(size);
+        assert_eq!(block, [7; 100]);
+        assert!(!(4096..1 << 20).contains(&size) || block.as_ptr().addr() % 64 == 0);
+    }
 }

@@ -1,4 +1,4 @@
-//! Products in 16-bit integers.
+//! Products in integers.
 
 use super::*;
 
@@ -6,6 +6,7 @@ use super::*;
 fn mixed_precision_stays_near_stock_operations() {
     let mut random = rng();
     compare_layer(Precision::Mixed, 1301, &stencil(32));
+    compare_layer(Precision::Mixed, 333, &stencil(32));
     compare_layer(
         Precision::Mixed,
         64,
@@ -52,10 +53,14 @@ fn mixed_precision_neither_overflows_nor_loses_quiet_rows() {
 }
 
 #[test]
-fn mixed_precision_has_its_stated_error_and_learns_as_well() {
+fn integers_have_their_stated_error_and_learn_as_well() {
     let device = Device::flex().autodiff();
     let input = variable([64, 512], 1, &device).set_require_grad(false);
-    let [(single, single_loss), (mixed, mixed_loss)] = PRECISIONS.map(|precision| {
+    let [
+        (single, single_loss),
+        (mixed, mixed_loss),
+        (coarse, coarse_loss),
+    ] = PRECISIONS.map(|precision| {
         let spec = LayerSpec::dense(512, 512, Activation::None);
         let mut layer = Layer::random(spec, 1.0, &mut rng(), &device).with_precision(precision);
         let (start, mut loss) = (layer.forward(input.clone()).detach(), 0.0);
@@ -69,9 +74,69 @@ fn mixed_precision_has_its_stated_error_and_learns_as_well() {
         }
         (start, loss)
     });
+    assert_eq!(values(coarse), values(mixed.clone()));
     let power = |tensor: Tensor<2>| tensor.square().sum().into_scalar::<f32>();
     let error = (power(mixed - single.clone()) / power(single.clone())).sqrt();
     assert!(error < 3.2e-4, "{error}");
     assert!(single_loss < 0.2 * power(single - input));
-    assert!((mixed_loss / single_loss - 1.0).abs() < 0.01);
+    for loss in [mixed_loss, coarse_loss] {
+        assert!(
+            (loss / single_loss - 1.0).abs() < 0.01,
+            "{loss} {single_loss}"
+        );
+    }
+}
+
+#[test]
+fn coarse_gradients_stay_near_stock_operations() {
+    let (device, mut random) = (Device::flex().autodiff(), rng());
+    for rows in [1, 7, 130, 256, 1100] {
+        let spec = LayerSpec {
+            taps: random_taps(1 + rows % 3, &mut random),
+            ..LayerSpec::dense(
+                random.random_range(96..200),
+                random.random_range(96..200),
+                Activation::Gelu,
+            )
+        };
+        let layer =
+            Layer::random(spec.clone(), 1.0, &mut rng(), &device).with_precision(Precision::Coarse);
+        let [weights, bias] = layer.tensors();
+        let input = variable([rows, spec.inputs], 1, &device);
+        let variables = [input.clone(), weights.clone(), bias.clone()];
+        let expected = value_and_gradients(
+            stock::layer(&spec, input.clone(), weights, bias),
+            &variables,
+        );
+        let actual = value_and_gradients(layer.forward(input), &variables);
+        for (part, (actual, expected)) in actual.iter().zip(&expected).enumerate() {
+            let pairs = actual.iter().zip(expected);
+            let error: f32 = pairs.map(|(a, e)| (a - e).powi(2)).sum();
+            let size: f32 = expected.iter().map(|e| e * e).sum();
+            assert!(
+                error <= 0.035_f32.powi(2) * size + 1e-20,
+                "part {part} of {rows} rows and {spec:?}: {error} of {size}"
+            );
+        }
+    }
+}
+
+#[test]
+fn coarse_gradients_neither_overflow_nor_hide_nan() {
+    let (device, side) = (Device::flex().autodiff(), 2048);
+    // Equal values all round to the limit, and so make the largest sums.
+    for level in [1e6, -1e-6, f32::NAN] {
+        let spec = LayerSpec::dense(96, side, Activation::None);
+        let layer = Layer::from_values(spec, &vec![-2.0; 96 * side], &vec![0.0; side], &device)
+            .with_precision(Precision::Coarse);
+        let input = tensor(vec![3.0; 40 * 96], [40, 96], &device).require_grad();
+        let gradients = (layer.forward(input.clone()) * level).sum().backward();
+        let [weights, _] = layer.tensors();
+        for (variable, expected) in [(input, -2.0 * side as f32), (weights, 3.0 * 40.0)] {
+            for value in values(variable.grad(&gradients).unwrap()) {
+                let is_near = (value / (level * expected) - 1.0).abs() < 1e-3;
+                assert!(is_near || (level.is_nan() && value.is_nan()), "{value}");
+            }
+        }
+    }
 }

@@ -62,13 +62,13 @@ fn adam_follows_its_definition() {
 
 #[test]
 fn training_gives_the_same_bits_on_one_thread_as_on_all() {
-    let train = || {
+    let train = |rows: usize, width: usize| {
         let device = Device::flex().autodiff();
         let mut layers = PRECISIONS.map(|precision| {
-            Layer::random(stencil(48), 0.5, &mut rng(), &device).with_precision(precision)
+            Layer::random(stencil(width), 0.5, &mut rng(), &device).with_precision(precision)
         });
         let [input, target] =
-            [1, 2].map(|seed| tensor(noise(1500 * 48, seed), [1500, 48], &device));
+            [1, 2].map(|seed| tensor(noise(rows * width, seed), [rows, width], &device));
         let mut losses = Vec::new();
         for _ in 0..4 {
             let output = layers
@@ -91,5 +91,7 @@ fn training_gives_the_same_bits_on_one_thread_as_on_all() {
         .num_threads(1)
         .build()
         .unwrap();
-    assert!(one_thread.install(train) == train());
+    for (rows, width) in [(2500, 48), (250, 100)] {
+        assert!(one_thread.install(|| train(rows, width)) == train(rows, width));
+    }
 }

@@ -1,8 +1,9 @@
-//! Winograd's inner product (1968): `a₀b₀ + a₁b₁ = (a₀ + b₁)(a₁ + b₀) − a₀a₁ − b₀b₁`.
+//! What the integer loops add to a product beyond its terms, and which has to be taken off again.
 //!
-//! It trades half the multiplications for additions, which more of a CPU's units can do. Each of
-//! the last two terms, summed along the depth, belongs to one line: its excess. A column's is taken
-//! off the integer sums, and a row's, which is the same for all columns, off the floats.
+//! For pairs on AVX2 the loop is Winograd's inner product (1968), which trades half the
+//! multiplications for additions: `a₀b₀ + a₁b₁ = (a₀ + b₁)(a₁ + b₀) − a₀a₁ − b₀b₁`. Summed along the
+//! depth, the last two terms are the excess of a row and of a column. For quads only a column has
+//! one, from the left factor's offset. A column's is taken off the integers, and a row's off the floats.
 
 use std::{borrow::Cow, ops::Range};
 
@@ -13,24 +14,8 @@ use super::{
     arithmetic::{Arithmetic, Job, Register},
     factor::{Factor, Layout, PANEL},
     tile::load,
+    words::{QUAD_OFFSET, Words},
 };
-
-/// The words of each line that one turn of the product's loop takes.
-pub const WORDS: usize = 4;
-
-/// `sums + (a₀ + b₁)(a₁ + b₀)`.
-#[inline(always)]
-pub fn mul_add<A: Arithmetic>(
-    arithmetic: A,
-    [a0, a1]: [Register<A>; 2],
-    [b0, b1]: [Register<A>; 2],
-    sums: Register<A>,
-) -> Register<A> {
-    let simd = arithmetic.simd();
-    let first = simd.add_u16s(cast(a0), cast(b1));
-    let second = simd.add_u16s(cast(a1), cast(b0));
-    arithmetic.mul_add(cast(first), cast(second), sums)
-}
 
 /// The excess of some lines.
 #[inline(always)]
@@ -58,6 +43,9 @@ pub fn of_lines<'a, A: Arithmetic>(
 #[inline(always)]
 pub fn start<A: Arithmetic>(arithmetic: A, factor: &Factor, first: usize) -> Register<A> {
     let simd = arithmetic.simd();
+    if !A::WINOGRAD && A::WORDS != Words::Quads {
+        return simd.splat_f32s(0.0);
+    }
     cast(simd.sub_u32s(
         simd.splat_u32s(0),
         cast(of_panel(arithmetic, factor, first)),
@@ -73,13 +61,17 @@ fn of_panel<A: Arithmetic>(arithmetic: A, factor: &Factor, first: usize) -> Regi
         first.is_multiple_of(A::Simd::F32_LANES) && first < factor.lines().next_multiple_of(PANEL)
     );
     let (start, mut sums) = (factor.line(first), simd.splat_f32s(0.0));
+    let offset = cast(simd.splat_u8s(QUAD_OFFSET));
     for k in 0..factor.depth() / 2 {
         // SAFETY: the register lies within a panel, and both words within its depth.
         let [a, b] = unsafe {
             let place = start.add(2 * k * stride);
             [load::<A>(place), load::<A>(place.add(stride))]
         };
-        sums = arithmetic.mul_add(a, b, sums);
+        sums = match A::WORDS {
+            Words::Quads => arithmetic.mul_add(offset, a, arithmetic.mul_add(offset, b, sums)),
+            _ => arithmetic.mul_add(a, b, sums),
+        };
     }
     sums
 }
