@@ -1,36 +1,27 @@
 //! The step to which each row or column of a factor can be rounded without overflow.
-//!
-//! For pairs, a line is scaled to a Euclidean norm under √(2³¹/1.5). By Cauchy-Schwarz every sum of
-//! products then fits 32 bits, with a row's [excess](super::excess) in it. Elements stay under 2¹⁴,
-//! so that the sum of any two fits 16 bits. For quads only the elements count, as a pass is shallow.
-//! `N` is the number of elements in a word.
 
-use std::ops::Range;
+use std::{marker::PhantomData, ops::Range};
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{Matrix, vector::vectorised, words::QUAD_LIMIT};
+use super::{Matrix, vector::vectorised, words::Integers};
 
-/// The limits on a line's norm and elements, less room for rounding.
-const NORM: f32 = 37_000.0;
-const ELEMENT: f32 = 16_300.0;
+/// Bounds are in this unit, which keeps those of quiet lines from underflowing.
+const UNIT: f32 = 1.0 / 32768.0;
 /// Rows are read so many at a time, which hides the latency of their sums.
 const TOGETHER: usize = 4;
 
 /// Writes the step of each line that consists of one row from every part.
-pub fn row_steps<'a, const N: usize>(
-    parts: impl IntoIterator<Item = &'a [f32]>,
-    steps: &mut [f32],
-) {
+pub fn row_steps<'a, I: Integers>(parts: impl IntoIterator<Item = &'a [f32]>, steps: &mut [f32]) {
     steps.fill(0.0);
     for rows in parts {
-        Arch::new().dispatch(AddBounds::<N>(rows, steps));
+        Arch::new().dispatch(AddBounds::<I>(rows, steps, PhantomData));
     }
     to_steps(steps);
 }
 
 /// Writes the step of each of these columns. It reads along the rows, as the cache's prefetcher does.
-pub fn column_steps<const N: usize>(matrix: Matrix, columns: Range<usize>, steps: &mut [f32]) {
+pub fn column_steps<I: Integers>(matrix: Matrix, columns: Range<usize>, steps: &mut [f32]) {
     let mut peaks = vec![0.0; columns.len()];
     steps.fill(0.0);
     vectorised(
@@ -45,7 +36,7 @@ pub fn column_steps<const N: usize>(matrix: Matrix, columns: Range<usize>, steps
                 add_squares([row(index)], steps, &mut peaks);
             }
             for (squares, &peak) in steps.iter_mut().zip(&peaks) {
-                *squares = bound::<N>(*squares, peak);
+                *squares = bound::<I>(*squares, peak);
             }
         },
     );
@@ -71,12 +62,9 @@ fn add_squares<const ROWS: usize>(rows: [&[f32]; ROWS], squares: &mut [f32], pea
 /// The least squared step for values with this sum of squares and largest square. The bounds of a
 /// line's parts add up to one for the line.
 #[inline(always)]
-fn bound<const N: usize>(squares: f32, peak: f32) -> f32 {
-    match N {
-        2 => squares + peak * (NORM / ELEMENT).powi(2),
-        // Only the sum keeps a NaN.
-        _ => 0.0 * squares + peak * (NORM / f32::from(QUAD_LIMIT)).powi(2),
-    }
+fn bound<I: Integers>(squares: f32, peak: f32) -> f32 {
+    // Only the sum keeps a NaN, so it counts even where its weight is zero.
+    squares * (I::NORM * UNIT).powi(-2) + peak * (I::ELEMENT * UNIT).powi(-2)
 }
 
 /// Turns bounds into the value of one integer step.
@@ -86,21 +74,21 @@ fn to_steps(bounds: &mut [f32]) {
         || {
             for bound in bounds {
                 // The floor covers squares that underflowed.
-                *bound = (*bound + 1e-30).sqrt() * NORM.recip();
+                *bound = (*bound + 1e-30).sqrt() * UNIT;
             }
         },
     );
 }
 
 /// Rows, and the bound that each adds to.
-struct AddBounds<'a, const N: usize>(&'a [f32], &'a mut [f32]);
+struct AddBounds<'a, I>(&'a [f32], &'a mut [f32], PhantomData<I>);
 
-impl<const N: usize> WithSimd for AddBounds<'_, N> {
+impl<I: Integers> WithSimd for AddBounds<'_, I> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self(rows, bounds) = self;
+        let Self(rows, bounds, _) = self;
         let width = rows.len() / bounds.len();
         let (groups, rest) = bounds.as_chunks_mut::<TOGETHER>();
         let (grouped, others) = rows.split_at(groups.len() * TOGETHER * width);
@@ -108,16 +96,16 @@ impl<const N: usize> WithSimd for AddBounds<'_, N> {
             .iter_mut()
             .zip(grouped.chunks_exact(TOGETHER * width))
         {
-            add_bounds::<S, N, _>(simd, rows, width, bounds);
+            add_bounds::<S, I, _>(simd, rows, width, bounds);
         }
         for (bound, row) in rest.iter_mut().zip(others.chunks_exact(width)) {
-            add_bounds::<S, N, _>(simd, row, width, std::array::from_mut(bound));
+            add_bounds::<S, I, _>(simd, row, width, std::array::from_mut(bound));
         }
     }
 }
 
 #[inline(always)]
-fn add_bounds<S: Simd, const N: usize, const ROWS: usize>(
+fn add_bounds<S: Simd, I: Integers, const ROWS: usize>(
     simd: S,
     rows: &[f32],
     width: usize,
@@ -134,12 +122,13 @@ fn add_bounds<S: Simd, const N: usize, const ROWS: usize>(
         if !rows[i].1.is_empty() {
             add_square(simd, &mut totals[i], simd.partial_load_f32s(rows[i].1));
         }
-        let ([squares, peaks], weight) = (totals[i], simd.splat_f32s(bound::<N>(0.0, 1.0)));
-        bounds[i] += match N {
-            // Each lane counts as a part, which saves a reduction.
-            2 => simd.reduce_sum_f32s(simd.mul_add_e_f32s(peaks, weight, squares)),
-            _ => bound::<N>(simd.reduce_sum_f32s(squares), simd.reduce_max_f32s(peaks)),
+        let [squares, peaks] = totals[i];
+        let peak = if I::ELEMENT.is_finite() {
+            simd.reduce_max_f32s(peaks)
+        } else {
+            0.0
         };
+        bounds[i] += bound::<I>(simd.reduce_sum_f32s(squares), peak);
     }
 }
 

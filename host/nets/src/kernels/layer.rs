@@ -17,8 +17,8 @@ use super::{
 use crate::{LayerSpec, Precision};
 
 /// The most rows in a task, unless it needs more to pay for rounding the rows around them.
-const TASK_ROWS: usize = 128;
-const TASK_ROWS_PER_MARGIN: usize = 8;
+const TASK_ROWS: usize = 512;
+const TASK_ROWS_PER_MARGIN: usize = 16;
 /// Pairs pay for their rounding once each rounded value is used this often.
 const FEWEST_USES_FOR_PAIRS: usize = 64;
 /// Quads are for the gradients of layers with this many inputs and outputs.

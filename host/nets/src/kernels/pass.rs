@@ -9,6 +9,9 @@ use super::{
     tile::{self, Operands, Tile, load, prefetch},
 };
 
+/// A strip of fewer tiles than this fetches only part of the next.
+const FEWEST_SHARES: usize = 16;
+
 /// Row-major results, and what they start from.
 #[derive(Clone, Copy)]
 pub struct Sums {
@@ -62,36 +65,71 @@ impl<'a> Pass<'a> {
         }
         starts
     }
+
+    #[inline(always)]
+    fn bands<A: Arithmetic>(&self, row_starts: &[f32]) -> Vec<Band> {
+        let (Self { sums, left, .. }, first) =
+            (self, self.terms.first().map_or(0, |term| term.line));
+        let (mut bands, mut row) = (Vec::with_capacity(sums.rows / 4 + 6), 0);
+        while row < sums.rows {
+            // Under four rows, too few sums are in flight to hide an addition's latency.
+            let height = match (sums.rows - row).min(left.run(first + row)) {
+                6 | 7 | 9.. if A::SIX_ROWS => 6,
+                4.. => 4,
+                _ => 1,
+            };
+            bands.push(Band {
+                height,
+                words: left.line(first + row),
+                steps: left.steps().as_ptr().wrapping_add(first + row),
+                row_starts: row_starts.as_ptr().wrapping_add(row),
+                start: sums.start.wrapping_add(row * sums.start_stride),
+                target: sums.target.wrapping_add(row * self.right.lines()),
+            });
+            row += height;
+        }
+        bands
+    }
 }
 
 impl Job for Pass<'_> {
     #[inline(always)]
     fn run<A: Arithmetic>(self, arithmetic: A) {
         let (columns, lanes) = (self.right.lines(), A::Simd::F32_LANES);
+        let row_starts = self.row_starts(arithmetic);
+        let bands = self.bands::<A>(&row_starts);
         let mut strip = Strip {
             arithmetic,
             pass: self,
-            row_starts: self.row_starts(arithmetic),
             terms: Vec::with_capacity(self.terms.len()),
             column: 0,
         };
         while strip.column < columns {
             match columns - strip.column {
-                rest if rest >= 2 * lanes => strip.run::<2, true>(),
-                rest if rest > lanes => strip.run::<2, false>(),
-                rest if rest == lanes => strip.run::<1, true>(),
-                _ => strip.run::<1, false>(),
+                rest if rest >= 2 * lanes => strip.run::<2, true>(&bands),
+                rest if rest > lanes => strip.run::<2, false>(&bands),
+                rest if rest == lanes => strip.run::<1, true>(&bands),
+                _ => strip.run::<1, false>(&bands),
             }
             strip.column += 2 * lanes;
         }
     }
 }
 
+/// The rows of one tile in each strip. Each pointer is that of the first row, in the first term.
+struct Band {
+    height: usize,
+    words: *const f32,
+    steps: *const f32,
+    row_starts: *const f32,
+    start: *const f32,
+    target: *mut f32,
+}
+
 /// One or two registers of columns.
 struct Strip<'a, A: Arithmetic> {
     arithmetic: A,
     pass: Pass<'a>,
-    row_starts: Vec<f32>,
     terms: Vec<StripTerm<A>>,
     column: usize,
 }
@@ -109,9 +147,8 @@ struct StripTerm<A: Arithmetic> {
 impl<A: Arithmetic> Strip<'_, A> {
     /// All rows of `WIDE` registers of columns, the last of them partial unless `WHOLE`.
     #[inline(always)]
-    fn run<const WIDE: usize, const WHOLE: bool>(&mut self) {
+    fn run<const WIDE: usize, const WHOLE: bool>(&mut self, bands: &[Band]) {
         let (arithmetic, Pass { left, terms, .. }) = (self.arithmetic, self.pass);
-        let first = terms.first().map_or(0, |term| term.line);
         self.terms.clear();
         for term in terms {
             let mut starts = [arithmetic.simd().splat_f32s(0.0); 2];
@@ -119,7 +156,7 @@ impl<A: Arithmetic> Strip<'_, A> {
                 let column = self.column + j * A::Simd::F32_LANES;
                 *start = excess::start(arithmetic, &term.right, column);
             }
-            let lines = term.line as isize - first as isize;
+            let lines = term.line as isize - terms[0].line as isize;
             self.terms.push(StripTerm {
                 lines,
                 words: lines * left.strides()[0] as isize,
@@ -130,46 +167,64 @@ impl<A: Arithmetic> Strip<'_, A> {
         // Constant strides make a tighter loop.
         match left.layout() {
             Layout::Rows { stride, .. } if A::INTEGER => {
-                self.tiles::<WIDE, WHOLE>(first, [stride, 1])
+                self.tiles::<WIDE, WHOLE>(bands, [stride, 1])
             }
-            _ if A::INTEGER => self.tiles::<WIDE, WHOLE>(first, [1, PANEL]),
-            _ => self.tiles::<WIDE, WHOLE>(first, left.strides()),
+            _ if A::INTEGER => self.tiles::<WIDE, WHOLE>(bands, [1, PANEL]),
+            _ => self.tiles::<WIDE, WHOLE>(bands, left.strides()),
         }
     }
 
-    /// The strip from top to bottom, given the first term's first line.
+    /// The strip from top to bottom.
     #[inline(always)]
-    fn tiles<const WIDE: usize, const WHOLE: bool>(&self, first: usize, strides: [usize; 2]) {
-        let Pass {
-            sums, left, right, ..
-        } = self.pass;
-        // The next strip's words may lie in another core's cache, so each tile asks for a share.
-        let mut ahead = (self.terms.first()).map_or(right.line(0), |term| term.right);
+    fn tiles<const WIDE: usize, const WHOLE: bool>(&self, bands: &[Band], strides: [usize; 2]) {
+        // The next strip's words may lie in another core's cache, so each tile fetches a share.
+        let Pass { left, right, .. } = self.pass;
+        let (mut ahead, share) = match &self.terms[..] {
+            [term] => (
+                term.right,
+                left.depth().div_ceil(bands.len().max(FEWEST_SHARES)),
+            ),
+            _ => (std::ptr::null(), 0),
+        };
         ahead = ahead.wrapping_add(right.panel_stride());
-        let share = (4 * left.depth() * self.terms.len()) / sums.rows.max(64);
-        let mut row = 0;
-        while row < sums.rows {
-            for _ in 0..if self.terms.len() == 1 { share } else { 0 } {
+        for band in bands {
+            for _ in 0..share {
                 prefetch(ahead);
                 ahead = ahead.wrapping_add(PANEL);
             }
-            let place = [row, first + row];
-            // Under four rows, too few sums are in flight to hide an addition's latency.
-            row += match (sums.rows - row).min(left.run(first + row)) {
-                6 | 7 | 9.. if A::SIX_ROWS => self.tile::<6, WIDE, WHOLE>(place, strides),
-                4.. => self.tile::<4, WIDE, WHOLE>(place, strides),
-                _ => self.tile::<1, WIDE, WHOLE>(place, strides),
-            };
+            match band.height {
+                4 => self.tile::<4, WIDE, WHOLE>(band, strides),
+                6 if A::SIX_ROWS => self.tile::<6, WIDE, WHOLE>(band, strides),
+                _ => self.tile::<1, WIDE, WHOLE>(band, strides),
+            }
         }
     }
 
-    /// Writes `HIGH` rows, for which the first term starts at `line`. Returns their number.
     #[inline(always)]
     fn tile<const HIGH: usize, const WIDE: usize, const WHOLE: bool>(
         &self,
-        [row, line]: [usize; 2],
+        band: &Band,
+        strides: [usize; 2],
+    ) {
+        let mut totals = [[self.arithmetic.simd().splat_f32s(0.0); WIDE]; HIGH];
+        // The first term is apart, so that a lone one never has to put its totals aside.
+        if let [first, others @ ..] = &self.terms[..] {
+            totals = self.add_term(None, first, band, strides);
+            for term in others {
+                totals = self.add_term(Some(totals), term, band, strides);
+            }
+        }
+        self.write::<HIGH, WIDE, WHOLE>(band, totals);
+    }
+
+    #[inline(always)]
+    fn add_term<const HIGH: usize, const WIDE: usize>(
+        &self,
+        before: Option<Tile<A, HIGH, WIDE>>,
+        term: &StripTerm<A>,
+        band: &Band,
         left_strides: [usize; 2],
-    ) -> usize {
+    ) -> Tile<A, HIGH, WIDE> {
         let (arithmetic, Pass { left, right, .. }) = (self.arithmetic, &self.pass);
         let (simd, lanes) = (arithmetic.simd(), A::Simd::F32_LANES);
         let apart = if lanes < PANEL {
@@ -177,51 +232,45 @@ impl<A: Arithmetic> Strip<'_, A> {
         } else {
             right.panel_stride()
         };
-        let mut totals = [[simd.splat_f32s(0.0); WIDE]; HIGH];
-        if A::WINOGRAD {
-            for (totals, &start) in totals.iter_mut().zip(&self.row_starts[row..row + HIGH]) {
-                *totals = [simd.splat_f32s(start); WIDE];
-            }
-        }
-        let (words, steps) = (left.line(line), left.steps().as_ptr().wrapping_add(line));
-        for term in &self.terms {
-            let at = Operands {
-                left: words.wrapping_offset(term.words),
-                left_strides,
-                right: std::array::from_fn(|j| term.right.wrapping_add(j * apart)),
-                right_stride: if A::INTEGER {
-                    PANEL
-                } else {
-                    right.strides()[1]
-                },
-                depth: left.depth(),
-            };
-            if !A::INTEGER {
-                // SAFETY: the promise to `Pass::new`.
-                totals = unsafe { tile::add_products(arithmetic, totals, at) };
-                continue;
-            }
-            let starts = [std::array::from_fn(|j| term.starts[j]); HIGH];
+        let at = Operands {
+            left: band.words.wrapping_offset(term.words),
+            left_strides,
+            right: std::array::from_fn(|j| term.right.wrapping_add(j * apart)),
+            right_stride: if A::INTEGER {
+                PANEL
+            } else {
+                right.strides()[1]
+            },
+            depth: left.depth(),
+        };
+        let mut totals = before.unwrap_or([[simd.splat_f32s(0.0); WIDE]; HIGH]);
+        if !A::INTEGER {
             // SAFETY: the promise to `Pass::new`.
-            let sums = unsafe { tile::add_products::<A, HIGH, WIDE>(arithmetic, starts, at) };
-            for i in 0..HIGH {
-                // SAFETY: the same; each line has a step.
-                let step = simd.splat_f32s(unsafe { *steps.offset(term.lines).add(i) });
-                for j in 0..WIDE {
-                    let sum = arithmetic.to_floats(sums[i][j]);
-                    totals[i][j] = simd.mul_add_e_f32s(sum, step, totals[i][j]);
-                }
+            return unsafe { tile::add_products(arithmetic, totals, at) };
+        }
+        let starts = [std::array::from_fn(|j| term.starts[j]); HIGH];
+        // SAFETY: the promise to `Pass::new`.
+        let sums = unsafe { tile::add_products::<A, HIGH, WIDE>(arithmetic, starts, at) };
+        for i in 0..HIGH {
+            if A::WINOGRAD && before.is_none() {
+                // SAFETY: under Winograd each of the band's rows has a start.
+                totals[i] = [simd.splat_f32s(unsafe { *band.row_starts.add(i) }); WIDE];
+            }
+            // SAFETY: each line has a step.
+            let step = simd.splat_f32s(unsafe { *band.steps.offset(term.lines).add(i) });
+            for j in 0..WIDE {
+                let sum = arithmetic.to_floats(sums[i][j]);
+                totals[i][j] = simd.mul_add_e_f32s(sum, step, totals[i][j]);
             }
         }
-        self.write::<HIGH, WIDE, WHOLE>(row, totals);
-        HIGH
+        totals
     }
 
     /// Writes the start plus `totals`, which for integers are still in the right factor's steps.
     #[inline(always)]
     fn write<const HIGH: usize, const WIDE: usize, const WHOLE: bool>(
         &self,
-        row: usize,
+        band: &Band,
         totals: Tile<A, HIGH, WIDE>,
     ) {
         let (simd, lanes) = (self.arithmetic.simd(), A::Simd::F32_LANES);
@@ -234,12 +283,12 @@ impl<A: Arithmetic> Strip<'_, A> {
                 true => unsafe { load::<A>(right.steps().as_ptr().add(column)) },
                 false => simd.splat_f32s(1.0),
             };
-            for (row, totals) in (row..).zip(totals) {
+            for (row, totals) in totals.into_iter().enumerate() {
                 // SAFETY: the tile lies within the sums, but for a partial register, which the mask
                 // keeps within its row.
                 unsafe {
-                    let start = sums.start.add(row * sums.start_stride + column);
-                    let target = sums.target.add(row * columns + column);
+                    let start = band.start.add(row * sums.start_stride + column);
+                    let target = band.target.add(row * columns + column);
                     if WHOLE || j + 1 < WIDE {
                         let sum = simd.mul_add_e_f32s(totals[j], steps, load::<A>(start));
                         target.cast::<Register<A>>().write_unaligned(sum);

@@ -15,7 +15,7 @@ use super::{
 /// The depth of one pass: a panel of it fills half of a 32 KiB cache.
 const PASS_DEPTH: usize = 256;
 /// The most rows in a pass, whose left factor then stays in the second cache.
-const PASS_ROWS: usize = 128;
+const PASS_ROWS: usize = 512;
 
 /// `Σₜ left[row + shifts[t]]·rightₜ`. `right` has one stretch of depth for each shift, and rows
 /// outside `left` count as zero.

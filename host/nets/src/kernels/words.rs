@@ -4,10 +4,44 @@ use std::ops::Range;
 
 use super::{Matrix, Rows, panels::Panels, rounding};
 
-/// The largest size of a quad's element. Four products of the kind below then fit 16 bits.
-pub const QUAD_LIMIT: u8 = 63;
 /// AVX2 multiplies unsigned bytes by signed ones, so a left factor's quads are raised by this.
 pub const QUAD_OFFSET: u8 = 64;
+
+/// How one factor's lines are rounded. Their limits leave room for the rounding itself.
+pub trait Integers {
+    const PER_WORD: usize;
+    /// The most that a line's Euclidean norm, and each of its elements, may be.
+    const NORM: f32 = f32::INFINITY;
+    const ELEMENT: f32 = f32::INFINITY;
+    const OFFSET: u8 = 0;
+}
+
+/// By Cauchy-Schwarz a sum of products fits 32 bits, with the row's [excess](super::excess) in it.
+/// The sum of a left element and a right one fits 16 bits.
+enum LeftPairs {}
+enum RightPairs {}
+
+impl Integers for LeftPairs {
+    const PER_WORD: usize = 2;
+    const NORM: f32 = 24_000.0;
+}
+
+impl Integers for RightPairs {
+    const PER_WORD: usize = 2;
+    const NORM: f32 = 74_000.0;
+    const ELEMENT: f32 = 8_700.0;
+}
+
+/// Four products fit 16 bits, and a pass is too shallow to overflow 32.
+enum Quads<const OFFSET: u8> {}
+type LeftQuads = Quads<QUAD_OFFSET>;
+type RightQuads = Quads<0>;
+
+impl<const OFFSET: u8> Integers for Quads<OFFSET> {
+    const PER_WORD: usize = 4;
+    const ELEMENT: f32 = 63.0;
+    const OFFSET: u8 = OFFSET;
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Words {
@@ -23,8 +57,8 @@ impl Words {
     pub fn rows(self, matrix: Matrix) -> Rows {
         match self {
             Self::Floats => Rows::of(matrix),
-            Self::Pairs => rounding::of_rows::<2>(matrix),
-            Self::Quads => rounding::of_rows::<4>(matrix),
+            Self::Pairs => rounding::of_rows::<LeftPairs>(matrix),
+            Self::Quads => rounding::of_rows::<LeftQuads>(matrix),
         }
     }
 
@@ -32,8 +66,8 @@ impl Words {
     pub fn columns(self, matrix: Matrix, block_rows: usize) -> Panels<'static> {
         match self {
             Self::Floats => Panels::packed(matrix),
-            Self::Pairs => rounding::of_columns::<2>(matrix, block_rows),
-            Self::Quads => rounding::of_columns::<4>(matrix, block_rows),
+            Self::Pairs => rounding::of_columns::<RightPairs>(matrix, block_rows),
+            Self::Quads => rounding::of_columns::<RightQuads>(matrix, block_rows),
         }
     }
 
@@ -41,8 +75,8 @@ impl Words {
     pub fn transposed(self, matrix: Matrix, block_rows: usize) -> Panels<'static> {
         match self {
             Self::Floats => Panels::transposed(matrix, block_rows),
-            Self::Pairs => rounding::transposed::<2>(matrix, block_rows),
-            Self::Quads => rounding::transposed::<4>(matrix, block_rows),
+            Self::Pairs => rounding::transposed::<RightPairs>(matrix, block_rows),
+            Self::Quads => rounding::transposed::<RightQuads>(matrix, block_rows),
         }
     }
 
@@ -62,11 +96,11 @@ impl Words {
                 rows.start - read.start,
             ),
             Self::Pairs => (
-                rounding::of_columns_around::<2>(matrix, rows, margin),
+                rounding::of_columns_around::<LeftPairs>(matrix, rows, margin),
                 before,
             ),
             Self::Quads => (
-                rounding::of_columns_around::<4>(matrix, rows, margin),
+                rounding::of_columns_around::<LeftQuads>(matrix, rows, margin),
                 before,
             ),
         }
