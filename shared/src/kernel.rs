@@ -6,6 +6,7 @@
 
 #[cfg_attr(kernels = "m4", path = "kernel/m4/mod.rs")]
 #[cfg_attr(kernels = "m0", path = "kernel/m0/mod.rs")]
+#[cfg_attr(kernels = "sse2", path = "kernel/sse2.rs")]
 #[cfg(not(kernels = "portable"))]
 pub mod native;
 pub mod portable;
@@ -89,7 +90,7 @@ pub(crate) fn saturate(x: i32) -> i16 {
 }
 
 /// Whether there are two vectors for `hidden`, and its length suits an unrolled loop.
-#[cfg(not(kernels = "portable"))]
+#[cfg(any(kernels = "m4", kernels = "m0"))]
 #[inline(always)]
 fn are_two_vectors(vectors: &[i8], hidden: &[i16]) -> bool {
     let units = hidden.len();
@@ -98,7 +99,7 @@ fn are_two_vectors(vectors: &[i8], hidden: &[i16]) -> bool {
 }
 
 /// Whether there are strips and columns, and weights for them.
-#[cfg(not(kernels = "portable"))]
+#[cfg(any(kernels = "m4", kernels = "m0"))]
 #[inline(always)]
 fn are_strips<W, X, S>(weights: &[W], x: &[X], sums: &[S]) -> bool {
     let small = (x.len() | sums.len()) < 1 << 16;

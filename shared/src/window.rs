@@ -130,14 +130,14 @@ impl Params<'_> {
 
 impl Channel {
     /// The least count in range, without a gain.
-    #[cfg(not(kernels = "portable"))]
+    #[cfg(any(kernels = "m4", kernels = "m0"))]
     #[inline]
     pub(crate) fn least(&self) -> i32 {
         self.offset.wrapping_add(self.low.into())
     }
 
     /// By how much the greatest exceeds it.
-    #[cfg(not(kernels = "portable"))]
+    #[cfg(any(kernels = "m4", kernels = "m0"))]
     #[inline]
     pub(crate) fn width(&self) -> u32 {
         (i32::from(self.high) - i32::from(self.low)) as u32

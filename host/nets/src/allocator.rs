@@ -7,13 +7,22 @@ const CACHE_LINE: usize = 64;
 const LARGEST_KEPT: usize = 32 << 20;
 
 /// Makes glibc's allocator keep freed tensors for the next step, instead of handing their pages
-/// back and faulting them in again. Call it once at start-up. It does nothing on other platforms.
+/// back and faulting them in again, and starts its heap in huge pages, which fault far less often.
+/// Call it once at start-up. It does nothing on other platforms.
 pub fn tune_allocator() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: `mallopt` takes two integers, and only changes when memory goes back to the system.
+    // SAFETY: `mallopt` only changes when memory goes back to the system. The advice is for whole
+    // pages of a block that is ours, and changes no contents.
     unsafe {
+        const HUGE_PAGE: usize = 2 << 20;
         libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_KEPT as _);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * LARGEST_KEPT as i32);
+        let block = libc::malloc(LARGEST_KEPT - HUGE_PAGE);
+        if !block.is_null() {
+            let start = block.map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+            libc::madvise(start, LARGEST_KEPT - 2 * HUGE_PAGE, libc::MADV_HUGEPAGE);
+            libc::free(block);
+        }
     }
 }
 

@@ -46,6 +46,7 @@ pub use allocator::{AlignedAllocator, tune_allocator};
 pub use backend::{Backend, Error};
 pub use burn::tensor::{Device, Gradients, Tensor};
 pub use convolution::{Convolution, ConvolutionSpec, TransposedConvolution};
+pub use kernels::threads::{available_threads, on_one_thread};
 pub use layer::{Layer, LayerSpec, Precision};
 pub use loss::squared_error;
 pub use parameter::Parameter;

@@ -8,6 +8,9 @@ use tempfile::TempPath;
 
 use crate::{Error, is_standard_stream};
 
+/// The disk is set to work after so many bytes, which leaves a commit little to wait for.
+const WRITE_AHEAD: u64 = 1 << 20;
+
 /// A buffered output that reaches its path on [`commit`](Self::commit). Dropped before that, it
 /// leaves the path as it was.
 ///
@@ -18,6 +21,9 @@ pub struct AtomicFile {
     path: PathBuf,
     draft: BufWriter<File>,
     delivery: Delivery,
+    /// The bytes so far, and how many of them the disk has been asked to store.
+    written: u64,
+    on_their_way: u64,
 }
 
 #[derive(Debug)]
@@ -38,6 +44,8 @@ impl AtomicFile {
             path: path.to_owned(),
             draft: BufWriter::with_capacity(1 << 16, file),
             delivery,
+            written: 0,
+            on_their_way: 0,
         })
     }
 
@@ -120,6 +128,17 @@ fn name_draft<T>(
     Ok(draft.into_parts())
 }
 
+/// Linux answers this advice by starting to write. Any failure shows when the file is synced.
+fn start_storing(_file: &File, _start: u64) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(
+        _file,
+        _start,
+        WRITE_AHEAD.try_into().ok(),
+        rustix::fs::Advice::DontNeed,
+    );
+}
+
 #[cfg(target_os = "linux")]
 mod nameless {
     use std::fs::File;
@@ -165,7 +184,15 @@ mod nameless {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.draft.write(bytes)
+        let count = self.draft.write(bytes)?;
+        self.written += count as u64;
+        if self.written >= self.on_their_way + 2 * WRITE_AHEAD
+            && matches!(self.delivery, Delivery::Rename { .. })
+        {
+            start_storing(self.draft.get_ref(), self.on_their_way);
+            self.on_their_way += WRITE_AHEAD;
+        }
+        Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -4,4 +4,5 @@
 mod entropy;
 mod examples;
 mod extremes;
+mod kernels;
 mod support;

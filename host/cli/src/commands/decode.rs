@@ -40,7 +40,7 @@ pub fn run(args: Args, output: &Output) -> anyhow::Result<()> {
         true => Box::new(io::stdin()),
         false => Box::new(File::open(&args.stream).with_context(unreadable)?),
     };
-    let mut source = BufReader::with_capacity(1 << 16, source);
+    let mut source = BufReader::with_capacity(1 << 20, source);
     let start = source.fill_buf().with_context(unreadable)?;
     ensure!(
         !Model::is_model(start),

@@ -1,7 +1,9 @@
 //! From the bytes on the wire to rows: frames, packets in order, windows, samples.
 
+mod batches;
 mod counted;
 mod deframe;
+mod networks;
 mod order;
 mod reconstruct;
 mod report;
@@ -13,8 +15,8 @@ use std::convert::Infallible;
 use lenc_nets::{Backend, Device};
 
 pub use deframe::{Deframer, Frame};
+pub(crate) use networks::Networks;
 pub use order::REORDER_DEPTH;
-pub(crate) use reconstruct::Networks;
 pub use report::{Gap, MAX_GAP_VALUES, MAX_LISTED_GAPS, Report};
 
 use crate::{EncoderId, Error, Link, Model};

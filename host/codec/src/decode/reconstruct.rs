@@ -1,14 +1,15 @@
 //! Turns consecutive windows' latents into samples, and holds the network to its limits.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use lenc_nets::{Device, values};
+use lenc_nets::Device;
 use lenc_shared::quantiser::STEP;
 
+use super::batches::Batches;
+use super::networks::{Drafts, Networks};
 use crate::Model;
 use crate::model::Hold;
-use crate::network::Network;
-use crate::synthesis::Synthesis;
 
 /// About how many values go through the network at once.
 const BATCH_VALUES: usize = 1 << 17;
@@ -23,98 +24,44 @@ const FAMILIAR_SURPRISE: f32 = 0.01;
 /// About how many latents that share is taken over.
 const SURPRISE_MEMORY: f32 = 2048.0;
 
-/// Both reconstructions of some windows, in units.
-pub(crate) struct Drafts {
-    pub linear: Vec<f32>,
-    pub refined: Option<Vec<f32>>,
-}
-
-/// The synthesis and the network of a model, on a device.
-pub(crate) struct Networks {
-    synthesis: Synthesis,
-    network: Option<Network>,
-    latents: usize,
-    values: usize,
-}
-
-impl Networks {
-    pub fn new(model: &Model, device: &Device) -> Self {
-        let params = model.params();
-        Self {
-            synthesis: Synthesis::new(&params, &model.inverses, device),
-            network: model
-                .network
-                .as_ref()
-                .map(|stored| Network::from_stored(stored, device)),
-            latents: params.latents.len(),
-            values: params.values(),
-        }
-    }
-
-    pub fn context(&self) -> usize {
-        self.network
-            .as_ref()
-            .map_or(0, |network| network.shape.context())
-    }
-
-    /// Reconstructs all but the [`Self::context`] windows at either end of `latents`.
-    pub fn drafts(&self, latents: &[f32]) -> Drafts {
-        let margin = self.context() * self.values;
-        let inner = |mut all: Vec<f32>| {
-            all.truncate(all.len() - margin);
-            all.drain(..margin);
-            all
-        };
-        let linear = self.synthesis.windows(latents);
-        let refined = self.network.as_ref().map(|network| {
-            let input = if network.synthesis.is_some() {
-                latents
-            } else {
-                &linear
-            };
-            let mut refined = inner(values(network.forward(network.input(input.to_vec()))));
-            refined
-                .iter_mut()
-                .for_each(|value| *value *= network.shape.signal_scale);
-            refined
-        });
-        Drafts {
-            linear: inner(linear),
-            refined,
-        }
-    }
-}
+/// A batch that is so many times smaller than a full one is not worth handing to another core.
+const SMALLEST_HANDED: usize = 8;
 
 /// Reconstructs a stretch of windows as they come.
 pub(super) struct Reconstructor {
-    networks: Networks,
+    networks: Arc<Networks>,
+    /// Each with its windows' familiarities.
+    batches: Batches<(Drafts, Vec<f32>)>,
     hold: Hold,
+    /// Latents and values in a window.
+    width: usize,
+    size: usize,
+    context: usize,
     /// Windows that go through the network at once.
     batch: usize,
-    /// The range of each value of a window, which the encoder guarantees.
-    lows: Vec<f32>,
-    highs: Vec<f32>,
-    /// In steps: the context before the first window not yet given out, and all after it.
+    /// In steps: the context before the first window not yet in a batch, and all after it.
     latents: Vec<f32>,
     /// By how much the recent corrections' mean squares exceeded the mean allowed.
     debt: f32,
     /// The recent share of the symbols that the entropy model held for unlikely.
     surprise: f32,
-    /// For each window not yet given out, from 1 down to 0 for a signal unlike the training data.
+    /// For each window not yet in a batch, from 1 down to 0 for a signal unlike the training data.
     familiarities: VecDeque<f32>,
 }
 
 impl Reconstructor {
     pub fn new(model: &Model, device: &Device) -> Self {
         let params = model.params();
-        let ranges = params.channels.iter().cycle().take(params.values());
+        let networks = Networks::new(model, device);
         let features = (model.network.as_ref()).map_or(1, |network| network.shape.features());
         Self {
-            networks: Networks::new(model, device),
+            width: params.latents.len(),
+            size: params.values(),
+            context: networks.context(),
+            networks: Arc::new(networks),
+            batches: Batches::new(),
             batch: (BATCH_VALUES / params.values()).min(BATCH_FEATURES / features),
             hold: model.description.hold,
-            lows: ranges.clone().map(|channel| channel.low.into()).collect(),
-            highs: ranges.map(|channel| channel.high.into()).collect(),
             latents: Vec::new(),
             debt: 0.0,
             surprise: 0.0,
@@ -122,7 +69,7 @@ impl Reconstructor {
         }
     }
 
-    /// Takes a window, and tells whether a batch is ready.
+    /// Takes a window, and tells whether that started a batch.
     pub fn push(&mut self, latents: &[i32], surprises: u32) -> bool {
         let weight = (latents.len() as f32 / SURPRISE_MEMORY).min(0.25);
         self.surprise += weight * (surprises as f32 / latents.len() as f32 - self.surprise);
@@ -131,7 +78,7 @@ impl Reconstructor {
 
         // At either end of a stretch the outermost window stands in for its neighbours.
         let copies = if self.latents.is_empty() {
-            1 + self.networks.context()
+            1 + self.context
         } else {
             1
         };
@@ -139,57 +86,78 @@ impl Reconstructor {
             self.latents
                 .extend(latents.iter().map(|&value| value as f32 / STEP as f32));
         }
-        self.ready() >= self.batch
+        let is_full = self.ready() >= self.batch;
+        if is_full {
+            self.start_batch(true);
+        }
+        is_full
+    }
+
+    /// Takes rows that came by the plain path, at most a window of them.
+    pub fn push_plain(&mut self, units: &[i32]) {
+        self.end_stretch(self.ready() * SMALLEST_HANDED >= self.batch);
+        let linear = units.iter().map(|&unit| unit as f32).collect();
+        self.batches.add((
+            Drafts {
+                linear,
+                refined: None,
+            },
+            Vec::new(),
+        ));
+    }
+
+    /// Starts on all windows so far, as no neighbour of theirs will come.
+    pub fn end_stretch(&mut self, more_follow: bool) {
+        if let Some(last) = self.latents.len().checked_sub(self.width) {
+            for _ in 0..self.context {
+                self.latents.extend_from_within(last..last + self.width);
+            }
+        }
+        self.start_batch(more_follow);
+        self.latents.clear();
+    }
+
+    /// Starts on the windows whose context has come.
+    pub fn start_batch(&mut self, more_follow: bool) {
+        let ready = self.ready();
+        if ready > 0 {
+            let kept = self.latents[ready * self.width..].to_vec();
+            let latents = std::mem::replace(&mut self.latents, kept);
+            let familiarities = self.familiarities.drain(..ready).collect();
+            let networks = self.networks.clone();
+            let work = move || (networks.drafts(&latents), familiarities);
+            self.batches.start(more_follow, work);
+        }
     }
 
     fn ready(&self) -> usize {
-        (self.latents.len() / self.networks.latents).saturating_sub(2 * self.networks.context())
+        (self.latents.len() / self.width).saturating_sub(2 * self.context)
     }
 
-    /// The windows whose context has come, in units; or all, if the stretch `ends` here.
-    pub fn take(&mut self, ends: bool) -> Vec<f32> {
-        let width = self.networks.latents;
-        if ends && let Some(last) = self.latents.len().checked_sub(width) {
-            for _ in 0..self.networks.context() {
-                self.latents.extend_from_within(last..last + width);
-            }
-        }
-        let ready = self.ready();
-        if ready == 0 {
-            return Vec::new();
-        }
-        let Drafts {
-            mut linear,
-            mut refined,
-        } = self.networks.drafts(&self.latents);
-        self.latents.drain(
-            ..if ends {
-                self.latents.len()
-            } else {
-                ready * width
+    /// Gives `out` the finished windows one by one, in units. It can wait for `all` that were started.
+    pub fn give<E>(
+        &mut self,
+        all: bool,
+        mut out: impl FnMut(&[f32]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while let Some((
+            Drafts {
+                mut linear,
+                refined,
             },
-        );
-
-        let size = self.networks.values;
-        let mut refined = refined
-            .iter_mut()
-            .flat_map(|all| all.chunks_exact_mut(size));
-        for window in linear.chunks_exact_mut(size) {
-            self.confine(window);
-            let familiarity = self.familiarities.pop_front().unwrap_or(0.0);
-            if let Some(refined) = refined.next() {
-                self.confine(refined);
-                self.correct(window, refined, familiarity);
+            familiarities,
+        )) = self.batches.next(all)
+        {
+            let refined = refined.unwrap_or_default();
+            let mut refined = refined.chunks_exact(self.size).zip(familiarities);
+            for window in linear.chunks_mut(self.size) {
+                if let Some((refined, familiarity)) = refined.next() {
+                    self.correct(window, refined, familiarity);
+                }
+                out(window)?;
             }
         }
-        linear
-    }
-
-    /// Moves values into their range, which can only bring them nearer to the truth.
-    fn confine(&self, window: &mut [f32]) {
-        for ((value, low), high) in window.iter_mut().zip(&self.lows).zip(&self.highs) {
-            *value = value.max(*low).min(*high);
-        }
+        Ok(())
     }
 
     /// Moves `window` towards `refined`, as far as the hold allows.

@@ -7,15 +7,13 @@ use super::reconstruct::Reconstructor;
 use super::report::{Gap, MAX_GAP_VALUES, MAX_LISTED_GAPS, Report};
 use super::windows::Item;
 use crate::Model;
-use crate::model::Scale;
 
-/// Values of a gap that are handed over at once.
-const GAP_BLOCK_VALUES: u64 = 1 << 16;
+/// About how many values are handed over at once: few enough to stay in the cache.
+const BLOCK_VALUES: usize = 1 << 14;
 
 pub(super) struct Rows {
     reconstructor: Reconstructor,
-    /// For each value of a window.
-    scales: Vec<Scale>,
+    scales: Scales,
     channels: u64,
     /// The gap that the next rows will close: its lost rows, if they are known.
     open_gap: Option<Option<u64>>,
@@ -26,11 +24,10 @@ pub(super) struct Rows {
 
 impl Rows {
     pub fn new(model: &Model, device: &Device) -> Self {
-        let scales: Vec<_> = model.scales().collect();
         Self {
             reconstructor: Reconstructor::new(model, device),
-            channels: scales.len() as u64,
-            scales: scales.repeat(model.params().rows()),
+            channels: model.params().channels.len() as u64,
+            scales: Scales::new(model),
             open_gap: None,
             block: Vec::new(),
             skip_lead: false,
@@ -46,7 +43,7 @@ impl Rows {
         item: Item,
         out: &mut impl FnMut(&[f64]) -> Result<(), E>,
     ) -> Result<(), E> {
-        if !matches!(item, Item::Latents { .. }) {
+        if matches!(item, Item::Lost(_) | Item::Reboot) {
             self.drain(true, out)?;
         }
         match item {
@@ -57,10 +54,10 @@ impl Rows {
             } => {
                 self.count_window(level, out)?;
                 if self.reconstructor.push(values, surprises) {
-                    self.drain(false, out)?;
+                    self.give(false, out)?;
                 }
             }
-            Item::Samples { values: [], .. } => {}
+            Item::Samples { values: [], .. } => self.drain(true, out)?,
             Item::Samples {
                 values,
                 whole,
@@ -68,7 +65,8 @@ impl Rows {
             } => {
                 self.count_window(level, out)?;
                 self.report.plain_windows += u64::from(whole);
-                self.emit(values, out)?;
+                self.reconstructor.push_plain(values);
+                self.give(false, out)?;
             }
             Item::Lost(rows) => {
                 if self.open_gap == Some(None) {
@@ -91,8 +89,32 @@ impl Rows {
         ends: bool,
         out: &mut impl FnMut(&[f64]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let units = self.reconstructor.take(ends);
-        self.emit(&units, out)
+        match ends {
+            true => self.reconstructor.end_stretch(false),
+            false => self.reconstructor.start_batch(false),
+        }
+        self.give(true, out)
+    }
+
+    fn give<E>(
+        &mut self,
+        all: bool,
+        out: &mut impl FnMut(&[f64]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.block.clear();
+        self.reconstructor.give(all, |window| {
+            self.report.rows += window.len() as u64 / self.channels;
+            self.scales.append(window, &mut self.block);
+            if self.block.len() >= BLOCK_VALUES {
+                out(&self.block)?;
+                self.block.clear();
+            }
+            Ok(())
+        })?;
+        match self.block.is_empty() {
+            true => Ok(()),
+            false => out(&self.block),
+        }
     }
 
     pub fn close_gap<E>(&mut self, out: &mut impl FnMut(&[f64]) -> Result<(), E>) -> Result<(), E> {
@@ -102,7 +124,7 @@ impl Rows {
         let rows = match lost_rows {
             Some(_) if self.skip_lead && self.report.rows == 0 => 0,
             Some(rows) if rows.saturating_mul(self.channels) <= MAX_GAP_VALUES => rows,
-            _ => self.scales.len() as u64 / self.channels,
+            _ => self.scales.zeros.len() as u64 / self.channels,
         };
         let report = &mut self.report;
         if report.gaps.len() < MAX_LISTED_GAPS {
@@ -115,7 +137,7 @@ impl Rows {
         report.gap_count += 1;
         report.gap_rows += rows;
         report.rows += rows;
-        let block_rows = GAP_BLOCK_VALUES.div_ceil(self.channels);
+        let block_rows = (BLOCK_VALUES as u64).div_ceil(self.channels);
         self.block.clear();
         self.block
             .resize((block_rows.min(rows) * self.channels) as usize, f64::NAN);
@@ -136,23 +158,27 @@ impl Rows {
         report.coarsest_factor = report.coarsest_factor.max(f64::from(level.halves()) / 2.0);
         self.close_gap(out)
     }
+}
 
-    fn emit<T: Copy + Into<f64>, E>(
-        &mut self,
-        units: &[T],
-        out: &mut impl FnMut(&[f64]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        if units.is_empty() {
-            return Ok(());
+/// The way from units to the data's own, for each value of a window.
+struct Scales {
+    zeros: Vec<f64>,
+    values_per_unit: Vec<f64>,
+}
+
+impl Scales {
+    fn new(model: &Model) -> Self {
+        let rows = (0..model.params().rows()).flat_map(|_| model.scales());
+        let (zeros, values_per_unit) = rows.map(|scale| (scale.zero, scale.value_per_unit)).unzip();
+        Self {
+            zeros,
+            values_per_unit,
         }
-        self.block.clear();
-        for window in units.chunks(self.scales.len()) {
-            let pairs = window.iter().zip(&self.scales);
-            self.block.extend(
-                pairs.map(|(&unit, scale)| scale.zero + scale.value_per_unit * unit.into()),
-            );
-        }
-        self.report.rows += units.len() as u64 / self.channels;
-        out(&self.block)
+    }
+
+    /// Appends whole rows, of at most one window.
+    fn append(&self, units: &[f32], values: &mut Vec<f64>) {
+        let terms = units.iter().zip(&self.zeros).zip(&self.values_per_unit);
+        values.extend(terms.map(|((&unit, zero), factor)| zero + factor * f64::from(unit)));
     }
 }

@@ -58,8 +58,9 @@ impl Model {
         let mut bytes = Vec::new();
         let path = path.to_owned();
         let read = File::open(&path).and_then(|file| {
-            file.take(MAX_MODEL_BYTES as u64 + 1)
-                .read_to_end(&mut bytes)
+            let most = MAX_MODEL_BYTES as u64 + 1;
+            bytes.reserve(file.metadata()?.len().min(most) as usize);
+            file.take(most).read_to_end(&mut bytes)
         });
         match read {
             Ok(_) => Self::from_bytes(&bytes).map_err(|source| Error::Model { path, source }),

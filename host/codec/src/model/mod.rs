@@ -12,7 +12,7 @@ use lenc_shared::{Params, Settings};
 use serde::{Deserialize, Serialize};
 
 pub use counts::check_same_rows;
-pub(crate) use counts::{Scale, count};
+pub(crate) use counts::count;
 pub use file::{FORMAT_VERSION, MAX_MODEL_BYTES};
 pub use pacing::Pacing;
 

@@ -112,16 +112,7 @@ pub(super) fn fit_hold(model: &Model, signal: &Signal, rng: &mut StdRng) -> Hold
             latents[latents.len() - width..].repeat(context),
         ];
         let drafts = networks.drafts(&padded.concat());
-        let confined = |values: Vec<f32>| -> Vec<f32> {
-            let ranges = params.channels.iter().cycle();
-            values
-                .iter()
-                .zip(ranges)
-                .map(|(value, range)| value.clamp(range.low.into(), range.high.into()))
-                .collect()
-        };
-        let (linear, Some(refined)) = (confined(drafts.linear), drafts.refined.map(confined))
-        else {
+        let (linear, Some(refined)) = (drafts.linear, drafts.refined) else {
             return Hold {
                 window: room,
                 ..Hold::default()

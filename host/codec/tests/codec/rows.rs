@@ -122,3 +122,32 @@ fn a_link_that_is_too_slow_gets_packets_that_it_can_use() {
         }
     }
 }
+
+#[test]
+fn batches_on_several_cores_come_back_in_order() {
+    let rng = &mut StdRng::seed_from_u64(0);
+    for kind in Kind::CHECKED {
+        let model = kind.frozen();
+        let mut values = kind.windows(&model, 1_500_000 / model.params().values(), 0);
+        // Bursts that take the plain path end a batch early, and so does a loss.
+        for _ in 0..6 {
+            let start = rng.random_range(0..values.len() - 9);
+            for value in &mut values[start..start + 9] {
+                *value += rng.random_range(-100.0..100.0) * model.window_rmse_bound();
+            }
+        }
+        let mut packets = model.packets(&values).unwrap();
+        packets.remove(packets.len() / 2);
+        let (whole, report) = decode(&model, &packets);
+        assert!(
+            report.gap_count == 1 && report.plain_windows > 0,
+            "{kind:?}"
+        );
+        let one_by_one = decode_chunks(StreamDecoder::new(&model), &packets, Arrival::Steadily);
+        assert!(bits(&one_by_one.0) == bits(&whole), "{kind:?}");
+        assert_eq!(one_by_one.1, report);
+
+        let refusal = StreamDecoder::new(&model).push(&packets.concat(), &mut |_| Err("full"));
+        assert_eq!(refusal, Err("full"));
+    }
+}

@@ -16,7 +16,7 @@ mod pass;
 pub mod patches;
 mod product;
 mod rounding;
-mod threads;
+pub mod threads;
 mod tile;
 mod vector;
 mod weight_gradient;

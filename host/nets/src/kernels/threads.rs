@@ -27,21 +27,39 @@ const POLLING: Duration = Duration::from_micros(200);
 
 thread_local! {
     static TEAM: Arc<Team> = Arc::default();
-    /// Whether this thread has work on offer, so that the kernels within its tasks stay on it.
-    static OFFERING: Cell<bool> = const { Cell::new(false) };
+    /// Whether this thread's kernels stay on it.
+    static ALONE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// The threads that the caller's kernels can use, its own included.
-fn available() -> usize {
+/// The threads that the caller's operations can use, its own included.
+pub fn available_threads() -> usize {
     match rayon::current_thread_index() {
-        None if !OFFERING.get() => rayon::current_num_threads(),
+        None if !ALONE.get() => rayon::current_num_threads(),
         _ => 1,
     }
 }
 
+/// Runs `work` without sharing its operations with other threads, for a caller that has already
+/// spread its work over the cores.
+pub fn on_one_thread<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ALONE.set(self.0);
+        }
+    }
+
+    let _restore = Restore(ALONE.replace(true));
+    work()
+}
+
 /// A task size of at most about `most` that shares `total` evenly between the threads.
 pub fn even_share(total: usize, most: usize, multiple: usize) -> usize {
-    let tasks = total.div_ceil(most).max(1).next_multiple_of(available());
+    let tasks = total
+        .div_ceil(most)
+        .max(1)
+        .next_multiple_of(available_threads());
     total.div_ceil(tasks).max(1).next_multiple_of(multiple)
 }
 
@@ -51,7 +69,9 @@ pub fn for_each<T: Send>(
     cost: usize,
     run: impl Fn(T) + Sync,
 ) {
-    let threads = available().min(tasks.len()).min(cost / SMALLEST_SHARE);
+    let threads = available_threads()
+        .min(tasks.len())
+        .min(cost / SMALLEST_SHARE);
     if threads < 2 {
         return tasks.for_each(run);
     }
@@ -72,7 +92,7 @@ pub fn for_each<T: Send>(
     let help = unsafe { transmute::<&(dyn Fn() + Sync), Help>(&help) };
     TEAM.with(|team| {
         let _offer = Offer::new(team, help, threads - 1);
-        work(0);
+        on_one_thread(|| work(0));
     });
 }
 
@@ -150,7 +170,6 @@ struct Offer<'a>(&'a Team);
 impl<'a> Offer<'a> {
     fn new(team: &'a Arc<Team>, help: Help, helpers: usize) -> Self {
         let offer = Self(team);
-        OFFERING.set(true);
         team.set(Some(help));
         team.offers.fetch_add(1, Relaxed);
         for _ in team.helpers.fetch_max(helpers, Relaxed)..helpers {
@@ -164,7 +183,6 @@ impl<'a> Offer<'a> {
 impl Drop for Offer<'_> {
     fn drop(&mut self) {
         self.0.set(None);
-        OFFERING.set(false);
     }
 }
 
