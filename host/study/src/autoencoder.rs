@@ -10,13 +10,15 @@ use nalgebra::DMatrix;
 use rand::rngs::StdRng;
 
 use crate::network::{Network, move_layer};
+use crate::start::Start;
 use crate::{Architecture, Dataset};
 
 /// Errors and latents below this share of the data's spread are rounding noise.
 const NOISE_FLOOR: f32 = 1e-5;
 /// The share of training values that must sit at an extreme for it to count as a sensor's rail.
 const RAIL_SHARE: f32 = 0.005;
-
+/// The decoder of a graded line sees its latent's `asinh` in this unit.
+const GRADES_PER_UNIT: f32 = 4.0;
 /// An encoder's network moves the latents this much slower than a decoder's moves its output.
 const NETWORK_SCALE: f32 = 0.3;
 
@@ -24,8 +26,11 @@ const NETWORK_SCALE: f32 = 0.3;
 pub struct Autoencoder {
     device: Device,
     pins: Vec<usize>,
-    /// The starting projection, scaled to latents of unit variance.
+    /// The starting projection, scaled to latents of unit variance unless it is graded.
     start: AffineMap,
+    graded: bool,
+    /// The mean training row.
+    centre: Vec<f32>,
     /// The root mean square of the centred data.
     spread: f32,
     /// The root mean square error of the start.
@@ -44,20 +49,28 @@ impl Autoencoder {
     /// A model that projects with `start`, whose first rows are the `pins`, and decodes by least squares.
     pub(crate) fn new(
         architecture: Architecture,
-        mut start: AffineMap,
+        start: Start,
         pins: &[usize],
         dataset: &Dataset,
         rng: &mut StdRng,
         device: &Device,
     ) -> Self {
+        let graded = matches!(start, Start::Graded(_));
+        let (Start::Free(mut start) | Start::Graded(mut start)) = start;
         let (rows, dimension, latent) = (&dataset.train.values, start.inputs(), start.outputs());
         let spread = variance(rows, dimension).sqrt();
         let mut latents = DMatrix::from_vec(latent, dataset.train.count(), start.apply(rows));
-        for (mut weights, mut latent) in start.weights.row_iter_mut().zip(latents.row_iter_mut()) {
-            let deviation =
-                (latent.norm() / (latent.len() as f32).sqrt()).max(NOISE_FLOOR * spread);
-            weights /= deviation;
-            latent /= deviation;
+        if graded {
+            ungrade(latents.as_mut_slice());
+        } else {
+            for (mut weights, mut latent) in
+                start.weights.row_iter_mut().zip(latents.row_iter_mut())
+            {
+                let deviation =
+                    (latent.norm() / (latent.len() as f32).sqrt()).max(NOISE_FLOOR * spread);
+                weights /= deviation;
+                latent /= deviation;
+            }
         }
         let decoder = AffineMap::least_squares(latents.as_slice(), latent, rows, dimension);
         let unit = decoder
@@ -65,12 +78,17 @@ impl Autoencoder {
             .sqrt()
             .max(NOISE_FLOOR * spread);
         let synthesis = decoder.weights / unit;
+        // Only a graded line's latents are not centred.
+        let bias = match graded {
+            true => -(&synthesis * nalgebra::DVector::from_row_slice(&decoder.input_centre)),
+            false => nalgebra::DVector::zeros(dimension),
+        };
 
         // A strong latent must move less, or the optimiser's jitter in it would outweigh the error.
         let reach = (dimension as f32).sqrt();
         let gain = |(index, column): (usize, _)| {
             let strength: f32 = nalgebra::DVectorView::norm(&column) / reach;
-            if index < pins.len() {
+            if graded || index < pins.len() {
                 0.0
             } else {
                 strength.max(1.0).recip()
@@ -82,6 +100,8 @@ impl Autoencoder {
             device: device.clone(),
             pins: pins.to_vec(),
             start,
+            graded,
+            centre: decoder.output_centre,
             spread,
             unit,
             rails: architecture
@@ -96,7 +116,7 @@ impl Autoencoder {
             synthesis: Layer::from_values(
                 linear(latent, dimension),
                 synthesis.as_slice(),
-                &vec![0.0; dimension],
+                bias.as_slice(),
                 device,
             ),
             decoder_network: architecture
@@ -107,9 +127,12 @@ impl Autoencoder {
 
     /// The latent vector of each row. It begins with the pinned inputs, as they are.
     pub fn encode(&self, rows: &[f32]) -> Vec<f32> {
+        if self.graded {
+            return self.start.apply(rows);
+        }
         let blocks = rows.chunks(self.block_rows() * self.dimension());
         let mut latents: Vec<f32> = blocks
-            .flat_map(|rows| values(self.inner_latents(rows, self.start.apply(rows))))
+            .flat_map(|rows| values(self.inner_latents(rows, self.started(rows))))
             .collect();
         for (latents, row) in latents
             .chunks_exact_mut(self.latent())
@@ -125,13 +148,13 @@ impl Autoencoder {
 
     /// The row that each latent vector stands for, with the pinned inputs exact.
     pub fn decode(&self, latents: &[f32]) -> Vec<f32> {
-        let (centre, [low, high]) = (
-            &self.start.input_centre,
-            self.rails.unwrap_or([f32::MIN, f32::MAX]),
-        );
+        let (centre, [low, high]) = (&self.centre, self.rails.unwrap_or([f32::MIN, f32::MAX]));
         let mut rows = Vec::with_capacity(latents.len() / self.latent() * self.dimension());
         for block in latents.chunks(self.block_rows() * self.latent()) {
             let mut inner = block.to_vec();
+            if self.graded {
+                ungrade(&mut inner);
+            }
             for latents in inner.chunks_exact_mut(self.latent()) {
                 for (index, &pin) in self.pins.iter().enumerate() {
                     latents[index] =
@@ -168,6 +191,12 @@ impl Autoencoder {
         (sum / rows.len() as f64) as f32
     }
 
+    /// Whether the encoder is a line whose weights span many orders of magnitude. Its latent does
+    /// too, and would not survive a uniform quantiser.
+    pub fn is_graded(&self) -> bool {
+        self.graded
+    }
+
     /// The encoder's matrix as it is now, if the encoder is linear.
     pub(crate) fn projection(&self) -> Option<AffineMap> {
         let mut tilt = DMatrix::from_vec(self.latent(), self.dimension(), self.tilt.values().0);
@@ -199,11 +228,16 @@ impl Autoencoder {
         self.decoder_network.is_none()
     }
 
-    pub(crate) fn start(&self) -> &AffineMap {
-        &self.start
+    /// The latents of `rows` before any training, as the decoder sees them.
+    pub(crate) fn started(&self, rows: &[f32]) -> Vec<f32> {
+        let mut latents = self.start.apply(rows);
+        if self.graded {
+            ungrade(&mut latents);
+        }
+        latents
     }
 
-    /// The latents of `rows`, given their image under [`Self::start`].
+    /// The latents of `rows`, given what [`Self::started`] makes of them.
     pub(crate) fn inner_latents(&self, rows: &[f32], started: Vec<f32>) -> Tensor<2> {
         let input = self.matrix(self.centred(rows, self.spread), self.dimension());
         let mut change = self.tilt.forward(input.clone()) * self.tilt_scale();
@@ -232,9 +266,7 @@ impl Autoencoder {
                 .chunks_exact_mut(self.dimension())
                 .zip(outputs.chunks_exact(self.dimension()))
             {
-                for ((target, output), centre) in
-                    target.iter_mut().zip(outputs).zip(&self.start.input_centre)
-                {
+                for ((target, output), centre) in target.iter_mut().zip(outputs).zip(&self.centre) {
                     *target += output
                         - output
                             .max((low - centre) * per_unit)
@@ -245,17 +277,20 @@ impl Autoencoder {
         self.matrix(target, self.dimension())
     }
 
-    /// The parameters of the encoder's linear map, of its network, and of the decoder.
-    pub(crate) fn parameters_mut(&mut self) -> [Vec<&mut Parameter>; 3] {
-        let [encoder, mut decoder] =
-            [&mut self.encoder_network, &mut self.decoder_network].map(|network| {
-                network
-                    .as_mut()
-                    .map(Network::parameters_mut)
-                    .unwrap_or_default()
-            });
-        decoder.extend(self.synthesis.parameters_mut());
-        [self.tilt.parameters_mut().collect(), encoder, decoder]
+    /// The parameters of the encoder's linear map and network, and then of the decoder's.
+    pub(crate) fn parameters_mut(&mut self) -> [Vec<&mut Parameter>; 4] {
+        [
+            self.tilt.parameters_mut().collect(),
+            self.encoder_network
+                .iter_mut()
+                .flat_map(Network::parameters_mut)
+                .collect(),
+            self.synthesis.parameters_mut().collect(),
+            self.decoder_network
+                .iter_mut()
+                .flat_map(Network::parameters_mut)
+                .collect(),
+        ]
     }
 
     /// Adam moves every weight by about as much, so a wide layer's sum would move too fast.
@@ -268,7 +303,7 @@ impl Autoencoder {
         for row in rows.chunks_exact(self.dimension()) {
             centred.extend(
                 row.iter()
-                    .zip(&self.start.input_centre)
+                    .zip(&self.centre)
                     .map(|(value, centre)| (value - centre) * per_unit),
             );
         }
@@ -285,12 +320,19 @@ impl Autoencoder {
         (100_000 / self.dimension()).clamp(8, 256)
     }
 
-    fn dimension(&self) -> usize {
+    pub(crate) fn dimension(&self) -> usize {
         self.start.inputs()
     }
 
-    fn latent(&self) -> usize {
+    pub(crate) fn latent(&self) -> usize {
         self.start.outputs()
+    }
+}
+
+/// Brings the latents of a graded line to a scale that a network can read.
+fn ungrade(latents: &mut [f32]) {
+    for latent in latents {
+        *latent = latent.asinh() / GRADES_PER_UNIT;
     }
 }
 

@@ -9,6 +9,7 @@ pub mod cases;
 mod curve;
 mod dataset;
 mod error;
+mod graded;
 mod network;
 mod plan;
 mod start;

@@ -2,8 +2,8 @@
 //! three dense layers with ReLUs. Every network starts with an output of zero.
 
 use lenc_nets::{
-    Activation, Convolution, ConvolutionSpec, Device, Layer, LayerSpec, Parameter, Tensor,
-    TransposedConvolution,
+    Activation, Convolution, ConvolutionSpec, Device, Layer, LayerSpec, Parameter, Precision,
+    Tensor, TransposedConvolution,
 };
 use rand::{RngExt, rngs::StdRng};
 use rand_distr::StandardNormal;
@@ -56,7 +56,7 @@ impl Network {
             rng,
             device,
         ));
-        Self(stages)
+        Self::in_mixed_precision(stages)
     }
 
     pub fn decoder(
@@ -110,7 +110,20 @@ impl Network {
             ));
         }
         stages.push(Stage::Regroup(dimension));
-        Self(stages)
+        Self::in_mixed_precision(stages)
+    }
+
+    /// Images take most of a study's time, and their errors are far above 16-bit rounding.
+    fn in_mixed_precision(stages: Vec<Stage>) -> Self {
+        let mixed = |stage| match stage {
+            Stage::Dense(layer) => Stage::Dense(layer.with_precision(Precision::Mixed)),
+            Stage::Halve(spec, layer) => Stage::Halve(spec, layer.with_precision(Precision::Mixed)),
+            Stage::Double(spec, layer) => {
+                Stage::Double(spec, layer.with_precision(Precision::Mixed))
+            }
+            Stage::Regroup(_) => stage,
+        };
+        Self(stages.into_iter().map(mixed).collect())
     }
 
     pub fn forward(&self, input: Tensor<2>) -> Tensor<2> {

@@ -14,13 +14,15 @@ const LARGEST_VALUE: f32 = 1e12;
 pub struct Schedule {
     /// Optimiser steps.
     pub steps: usize,
-
     /// Points to a step.
     pub batch: usize,
     /// The highest learning rate.
     pub rate: f32,
     /// A factor on that rate for the encoder's linear map, which has far to go if the start is poor.
     pub tilt_pace: f32,
+    /// The weight decay of the decoder's network. It keeps the network from learning rare points by
+    /// heart, but costs precision where the points lie densely.
+    pub decay: f32,
 }
 
 /// What a study is to do.
@@ -36,6 +38,9 @@ pub struct Plan {
     pub pins: Vec<usize>,
     /// Whether the UMAP loss is added to the reconstruction loss.
     pub umap: bool,
+    /// Whether Lenc-AE at d=1 may take a graded line. That answers the paper's question, but not the
+    /// codec's, whose latents are quantised.
+    pub graded: bool,
     /// The training schedule.
     pub schedule: Schedule,
     /// A factor on the schedule's steps.
@@ -57,6 +62,7 @@ impl Plan {
             architectures: Architecture::ALL.to_vec(),
             pins: Vec::new(),
             umap: false,
+            graded: false,
             schedule,
             effort: 1.0,
             tolerance: 0.01,

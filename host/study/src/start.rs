@@ -7,9 +7,19 @@ use nalgebra::DMatrix;
 use rand::{RngExt, rngs::StdRng};
 use rand_distr::StandardNormal;
 
+use crate::graded::{self, graded_line};
+
 const MOST_ALTERNATIONS: usize = 60;
 /// Alternation ends when a round leaves more than this share of the error.
 const SETTLED: f32 = 0.9999;
+
+/// What an encoder starts as.
+pub(crate) enum Start {
+    /// A projection that training goes on to move.
+    Free(AffineMap),
+    /// A [graded line](crate::graded), which stays as it is.
+    Graded(AffineMap),
+}
 
 /// Makes projections whose first rows are the pins, and whose others see only what the pins leave.
 pub(crate) struct Starts<'a> {
@@ -63,6 +73,14 @@ impl<'a> Starts<'a> {
         }
 
         least_folded_projection(&self.remainder, &self.pca, latent, step, candidates)
+    }
+
+    /// A graded line, if the points suit one and nothing is pinned.
+    pub fn graded(&self, rng: &mut StdRng) -> Option<AffineMap> {
+        let targets = self.pca.variances.len().min(graded::TARGETS);
+        self.pins
+            .is_empty()
+            .then(|| graded_line(&self.remainder, &self.pca.projection(targets), rng))?
     }
 
     /// A random projection, improved by solving for a linear decoder and its encoder in turn.

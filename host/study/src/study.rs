@@ -7,7 +7,7 @@ use lenc_nets::Device;
 use rand::{SeedableRng, rngs::StdRng};
 use rayon::prelude::*;
 
-use crate::start::Starts;
+use crate::start::{Start, Starts};
 use crate::training::Trainer;
 use crate::{
     Architecture, Autoencoder, Dataset, Error, NeighbourGraph, Plan, ProjectionTest, Suitability,
@@ -28,6 +28,8 @@ pub struct Row {
     pub train_mse: f32,
     /// The same on the held-out points.
     pub test_mse: f32,
+    /// If the model is graded, the training and held-out errors from an ordinary projection.
+    pub ungraded_mse: Option<[f32; 2]>,
     /// For Lenc-AE, the injectivity test of the encoder that it ended with.
     pub trained_projection: Option<ProjectionTest>,
     /// The model.
@@ -71,7 +73,6 @@ impl Study {
             rows,
             schedule: plan.schedule,
             graph,
-            progress,
         };
         let learning = device.clone().autodiff();
         let train = |&(latent, architecture): &(usize, Architecture)| {
@@ -86,17 +87,26 @@ impl Study {
                 Architecture::Lae => starts.alternated(latent, &mut rng),
                 Architecture::LdecAe | Architecture::Pca => starts.principal(latent),
             };
-            let mut model = Autoencoder::new(
-                architecture,
-                start,
-                &plan.pins,
-                dataset,
-                &mut rng,
-                &learning,
-            );
-            trainer.train(&mut model, plan.steps(architecture), &mut rng);
-            model.move_to(device);
-            let (train_mse, test_mse) = (model.mse(rows), model.mse(&dataset.test.values));
+            let fit = |start, rng: &mut StdRng, progress: &dyn Fn()| {
+                let mut model =
+                    Autoencoder::new(architecture, start, &plan.pins, dataset, rng, &learning);
+                trainer.train(&mut model, plan.steps(architecture), rng, progress);
+                model.move_to(device);
+                (model.mse(rows), model)
+            };
+            let (mut train_mse, mut model) = fit(Start::Free(start), &mut rng, progress);
+            let mut ungraded_mse = None;
+            // A graded line can be the worse one, so it has to win on the training points.
+            if plan.graded
+                && (architecture, latent, plan.umap) == (Architecture::LencAe, 1, false)
+                && let Some(line) = starts.graded(&mut rng)
+            {
+                let rival = fit(Start::Graded(line), &mut rng, &|| ());
+                if rival.0 < train_mse {
+                    ungraded_mse = Some([train_mse, model.mse(&dataset.test.values)]);
+                    (train_mse, model) = rival;
+                }
+            }
             if !train_mse.is_finite() {
                 return Err(Error::Diverged {
                     architecture,
@@ -112,7 +122,8 @@ impl Study {
                 latent,
                 architecture,
                 train_mse,
-                test_mse,
+                test_mse: model.mse(&dataset.test.values),
+                ungraded_mse,
                 trained_projection,
                 model,
             })
@@ -145,10 +156,12 @@ impl Study {
 
     /// A row's training and held-out errors, where exact PCA at the plan's unit dimension has 1000 on each.
     pub fn scaled(&self, row: &Row) -> [f32; 2] {
-        [
-            1000.0 * (row.train_mse / self.units[0]),
-            1000.0 * (row.test_mse / self.units[1]),
-        ]
+        self.scale([row.train_mse, row.test_mse])
+    }
+
+    /// The same for any training and held-out error.
+    pub fn scale(&self, errors: [f32; 2]) -> [f32; 2] {
+        [0, 1].map(|split| 1000.0 * (errors[split] / self.units[split]))
     }
 }
 

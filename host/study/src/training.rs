@@ -24,18 +24,27 @@ pub(crate) struct Trainer<'a> {
     pub schedule: Schedule,
     /// Present if the UMAP loss is added.
     pub graph: Option<NeighbourGraph>,
-    /// Called after each step.
-    pub progress: &'a (dyn Fn() + Sync),
 }
 
 impl Trainer<'_> {
-    pub fn train(&self, model: &mut Autoencoder, steps: usize, rng: &mut StdRng) {
-        let (dimension, latent) = (model.start().inputs(), model.start().outputs());
-        let started = model.start().apply(self.rows);
+    /// Calls `progress` after each step.
+    pub fn train(
+        &self,
+        model: &mut Autoencoder,
+        steps: usize,
+        rng: &mut StdRng,
+        progress: &dyn Fn(),
+    ) {
+        let (dimension, latent) = (model.dimension(), model.latent());
+        let started = model.started(self.rows);
         let mut order: Vec<usize> = (0..self.rows.len() / dimension).collect();
         let batch = self.schedule.batch.min(order.len());
         let batches = order.len() / batch;
         let adam = Adam::default();
+        let decaying = Adam {
+            weight_decay: self.schedule.decay,
+            ..adam
+        };
         let settled = model.decodes_linearly() && self.graph.is_none();
         let (peak, tilt_pace) = if settled {
             (SETTLED_RATE, 1.0)
@@ -65,16 +74,18 @@ impl Trainer<'_> {
             let done = (step as f32 + 0.5) / steps as f32;
             let rate = peak * (done / WARM_UP).min(1.0 - done);
             let waking = ((done - DECODER_FIRST) / (1.0 - DECODER_FIRST)).max(0.0);
-            for (parameters, pace) in model
-                .parameters_mut()
-                .into_iter()
-                .zip([tilt_pace, waking, 1.0])
-            {
+            let paces = [
+                (adam, tilt_pace),
+                (adam, waking),
+                (adam, 1.0),
+                (decaying, 1.0),
+            ];
+            for (parameters, (adam, pace)) in model.parameters_mut().into_iter().zip(paces) {
                 for parameter in parameters {
                     adam.step(parameter, &mut gradients, rate * pace);
                 }
             }
-            (self.progress)();
+            progress();
         }
     }
 }

@@ -6,7 +6,10 @@ use lenc_geometry::Verdict::{Folded, Passes};
 use lenc_geometry::{squared_distance, variance};
 use lenc_nets::{Backend, Device, tensor, values};
 use lenc_study::cases::{Case, Manifold, Paperclip, beam, beam_displacements, office, paperclip};
-use lenc_study::{Architecture, Dataset, LoopShape, NeighbourGraph, Plan, Study, umap_loss};
+use lenc_study::{
+    Architecture, Dataset, Layout, LoopShape, NeighbourGraph, Plan, Study, umap_loss,
+};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 fn device() -> Device {
     Backend::Flex.device().unwrap()
@@ -152,6 +155,54 @@ fn nonlinear_decoders_win_and_lae_finds_pca() {
         assert!(ae.max(lenc) < 0.9 * ldec.min(lae), "{errors:?}");
         assert!((lae / pca - 1.0).abs() < 0.01, "{errors:?}");
     }
+}
+
+/// Each point has one of its inputs lit, at any brightness within a factor of four.
+fn one_lit_input(count: usize) -> Dataset {
+    const INPUTS: usize = 8;
+    let mut rng = StdRng::seed_from_u64(0);
+    let mut point = |_| {
+        let mut values = [0.0; INPUTS];
+        values[rng.random_range(0..INPUTS)] = rng.random_range(1.0..4.0);
+        (values, 0.0)
+    };
+    Dataset {
+        layout: Layout::Window {
+            rows: INPUTS,
+            channels: 1,
+        },
+        train: (0..count).map(&mut point).collect(),
+        test: (0..500).map(&mut point).collect(),
+        names: Vec::new(),
+    }
+}
+
+#[test]
+fn a_graded_line_sorts_sparse_points_and_stays_linear() {
+    let plan = Plan {
+        architectures: vec![Architecture::LencAe],
+        candidates: 10,
+        ..plan("beam", &[1], 0.3)
+    };
+    let dataset = one_lit_input(4096);
+    let graded = run(&dataset, &plan).rows.remove(0);
+    let [_, ordinary] = graded.ungraded_mse.unwrap();
+    assert!(
+        graded.test_mse < 0.5 * ordinary,
+        "{} {ordinary}",
+        graded.test_mse
+    );
+    // A recording is studied for the codec, which could not use the line.
+    assert!(!lenc_study::cases::recording_plan(&dataset).graded);
+
+    let weights = graded.trained_projection.unwrap().projection.weights;
+    let point: Vec<f32> = weights.iter().map(|weight| weight.signum()).collect();
+    let parts = (0..point.len()).map(|input| {
+        let mut part = vec![0.0; point.len()];
+        part[input] = point[input] / 2.0;
+        2.0 * graded.model.encode(&part)[0]
+    });
+    assert!((parts.sum::<f32>() / graded.model.encode(&point)[0] - 1.0).abs() < 1e-5);
 }
 
 #[test]

@@ -29,24 +29,32 @@ const SMALL: Schedule = Schedule {
     batch: 128,
     rate: 0.01,
     tilt_pace: 1.0,
+    decay: 0.0,
 };
 const MECHANICS: Schedule = Schedule {
     steps: 3000,
     batch: 64,
     rate: 0.004,
     tilt_pace: 1.0,
+    decay: 0.0,
+};
+const HISTORIES: Schedule = Schedule {
+    decay: 0.3,
+    ..MECHANICS
 };
 const DIGITS: Schedule = Schedule {
     steps: 4500,
     batch: 64,
     rate: 0.003,
     tilt_pace: 40.0,
+    decay: 0.0,
 };
 const VIEWS: Schedule = Schedule {
-    steps: 600,
-    batch: 16,
+    steps: 1500,
+    batch: 8,
     rate: 0.003,
     tilt_pace: 8.0,
+    decay: 0.0,
 };
 
 /// Where a case's points come from.
@@ -86,7 +94,7 @@ pub const CASES: [Case; 9] = [
     Case::new("swiss-roll", "A narrow sheet, rolled up.", Source::Formula(Manifold::SwissRoll), &[2], SMALL),
     Case::new("circle", "A circle, for PCA against nonlinear PCA (AE).", Source::Formula(Manifold::Circle), &[1], SMALL),
     Case::new("beam", "A simulated stand-in: a cantilever under a large tip load.", Source::Beam, &[1, 2, 3], MECHANICS),
-    Case::new("paperclip", "A simulated stand-in: an elastoplastic wire under random loads.", Source::Paperclip, POWERS_OF_TWO, MECHANICS),
+    Case::new("paperclip", "A simulated stand-in: an elastoplastic wire under random loads.", Source::Paperclip, POWERS_OF_TWO, HISTORIES),
     Case::new("office", "A simulated stand-in: rendered views from a turning camera.", Source::Office, &[1, 2, 3], VIEWS),
     Case::new("mnist", "Handwritten digits, by LeCun, Cortes and Burges.", Source::Mnist, POWERS_OF_TWO, DIGITS),
 ];
@@ -115,7 +123,10 @@ impl Case {
 
     /// Every architecture at the case's own latent dimensions.
     pub fn plan(&self) -> Plan {
-        Plan::new(self.latents, self.schedule)
+        Plan {
+            graded: true,
+            ..Plan::new(self.latents, self.schedule)
+        }
     }
 
     /// Simulates the points from `seed`, or reads them from `data`.

@@ -62,7 +62,11 @@ impl<'a> Plots<'a> {
     }
 
     pub fn latent_space(&self, row: &Row) -> Result<Figure> {
-        self.cloud(|rows| row.model.encode(rows), row.latent, &[])
+        let latents = |rows: &[f32]| match row.model.encode(rows) {
+            graded if row.model.is_graded() => graded.into_iter().map(f32::asinh).collect(),
+            latents => latents,
+        };
+        self.cloud(latents, row.latent, &[])
     }
 
     /// The worst confused pairs in the latent space, and in the data.

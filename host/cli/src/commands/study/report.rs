@@ -39,7 +39,7 @@ pub(super) fn page(subject: &Subject, study: &Study, summary: &Summary) -> Resul
     for table in summary.model_tables() {
         table.add_to(&mut page);
     }
-    if let Some(note) = summary.pin_note() {
+    for note in summary.notes() {
         page.paragraph(&note);
     }
     if lines.len() > 1 {
@@ -70,7 +70,7 @@ pub(super) fn page(subject: &Subject, study: &Study, summary: &Summary) -> Resul
     if lines.iter().any(|line| drawable(line[0].latent)) {
         page.heading("Latent spaces").paragraph(
             "Training points, coloured by their parameter, label or time. A single latent runs up the plot, against \
-             that same number; three are seen at a slant.",
+             that same number; three are seen at a slant. One that spans many orders of magnitude is drawn by its asinh.",
         );
     }
     for line in lines.iter().filter(|line| drawable(line[0].latent)) {

@@ -38,6 +38,9 @@ struct Errors {
     test_mse: f32,
     train_scaled: f32,
     test_scaled: f32,
+    /// If the encoder is a graded line, the two scaled errors from an ordinary projection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ungraded_scaled: Option<[f32; 2]>,
     /// The largest error of a pinned input in the held-out points.
     #[serde(skip_serializing_if = "Option::is_none")]
     pin_error: Option<f32>,
@@ -105,6 +108,7 @@ impl Summary {
                 test_mse,
                 train_scaled,
                 test_scaled,
+                ungraded_scaled: row.ungraded_mse.map(|errors| study.scale(errors)),
                 pin_error,
                 latent_loop,
             }
@@ -243,8 +247,19 @@ impl Summary {
         }
     }
 
-    /// How well the pins came back, if there are any.
-    pub fn pin_note(&self) -> Option<String> {
+    /// What a reader of the errors should know.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let ungraded = self.rows.iter().find_map(|row| row.ungraded_scaled);
+        let graded = ungraded.map(|[train, test]| {
+            format!(
+                "At d=1 Lenc-AE's weights span many orders of magnitude, so its latent cannot be quantised evenly. \
+                 With an ordinary projection, as in the codec, its error is {test:.1} ({train:.1})."
+            )
+        });
+        self.pin_note().into_iter().chain(graded)
+    }
+
+    fn pin_note(&self) -> Option<String> {
         let worst = self
             .rows
             .iter()
@@ -306,7 +321,7 @@ impl fmt::Display for Summary {
             "{} training and {} held-out points of {} values",
             self.train_points, self.test_points, self.dimension
         )?;
-        if let Some(note) = self.pin_note() {
+        for note in self.notes() {
             writeln!(f, "{note}")?;
         }
         for table in self
