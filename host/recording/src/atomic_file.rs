@@ -186,7 +186,7 @@ impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let count = self.draft.write(bytes)?;
         self.written += count as u64;
-        if self.written >= self.on_their_way + 2 * WRITE_AHEAD
+        while self.written >= self.on_their_way + 2 * WRITE_AHEAD
             && matches!(self.delivery, Delivery::Rename { .. })
         {
             start_storing(self.draft.get_ref(), self.on_their_way);

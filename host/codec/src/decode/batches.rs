@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use lenc_nets::{available_threads, on_one_thread};
 
 /// More helpers than this would only wait for the caller, and take memory.
-const MOST_HELPERS: usize = 7;
+pub(super) const MOST_HELPERS: usize = 7;
 /// The batches that may be in line, for each thread.
 const LINE_PER_THREAD: usize = 3;
 

@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use lenc_nets::Device;
+use lenc_nets::{Device, available_threads};
 use lenc_shared::quantiser::STEP;
 
-use super::batches::Batches;
+use super::batches::{Batches, MOST_HELPERS};
 use super::networks::{Drafts, Networks};
 use crate::Model;
 use crate::model::Hold;
 
 /// About how many values go through the network at once.
 const BATCH_VALUES: usize = 1 << 17;
-/// And at most about how many a layer then reads.
+/// And at most about how many a layer then reads, in the batches of all threads together.
 const BATCH_FEATURES: usize = 1 << 24;
 /// By how many windows at their limit the corrections may exceed their mean.
 const CREDIT_WINDOWS: f32 = 3.0;
@@ -53,6 +53,7 @@ impl Reconstructor {
     pub fn new(model: &Model, device: &Device) -> Self {
         let params = model.params();
         let networks = Networks::new(model, device);
+        let threads = available_threads().min(MOST_HELPERS + 1);
         let features = (model.network.as_ref()).map_or(1, |network| network.shape.features());
         Self {
             width: params.latents.len(),
@@ -60,7 +61,7 @@ impl Reconstructor {
             context: networks.context(),
             networks: Arc::new(networks),
             batches: Batches::new(),
-            batch: (BATCH_VALUES / params.values()).min(BATCH_FEATURES / features),
+            batch: (BATCH_VALUES / params.values()).min(BATCH_FEATURES / (features * threads)),
             hold: model.description.hold,
             latents: Vec::new(),
             debt: 0.0,

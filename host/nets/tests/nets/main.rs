@@ -182,6 +182,6 @@ fn aligned_blocks_keep_their_values_as_they_grow_and_shrink() {
         block.reserve_exact(size - block.len());
         block.shrink_to(size);
         assert_eq!(block, [7; 100]);
-        assert!(!(4096..1 << 20).contains(&size) || block.as_ptr().addr() % 64 == 0);
+        assert!(!(4096..1 << 20).contains(&size) || block.as_ptr().addr().is_multiple_of(64));
     }
 }
