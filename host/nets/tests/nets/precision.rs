@@ -92,7 +92,7 @@ fn coarse_gradients_stay_near_stock_operations() {
     let (device, mut random) = (Device::flex().autodiff(), rng());
     for rows in [1, 7, 130, 256, 1100] {
         let spec = LayerSpec {
-            taps: random_taps(1 + rows % 3, &mut random),
+            taps: [vec![0], random_taps(rows % 3, &mut random)].concat(),
             ..LayerSpec::dense(
                 random.random_range(96..200),
                 random.random_range(96..200),
@@ -114,7 +114,7 @@ fn coarse_gradients_stay_near_stock_operations() {
             let error: f32 = pairs.map(|(a, e)| (a - e).powi(2)).sum();
             let size: f32 = expected.iter().map(|e| e * e).sum();
             assert!(
-                error <= 0.035_f32.powi(2) * size + 1e-20,
+                error < 0.035_f32.powi(2) * size,
                 "part {part} of {rows} rows and {spec:?}: {error} of {size}"
             );
         }
