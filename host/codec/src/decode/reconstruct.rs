@@ -27,11 +27,23 @@ const SURPRISE_MEMORY: f32 = 2048.0;
 /// A batch that is so many times smaller than a full one is not worth handing to another core.
 const SMALLEST_HANDED: usize = 8;
 
+/// What waits in line to be given out.
+enum Batch {
+    /// Windows, and their familiarities.
+    Drafted(Drafts, Vec<f32>),
+    Plain(Vec<i32>),
+}
+
+/// At most a window of rows, in units. The plain path's can be too large for an f32 to hold exactly.
+pub(super) enum Units<'a> {
+    Reconstructed(&'a [f32]),
+    Plain(&'a [i32]),
+}
+
 /// Reconstructs a stretch of windows as they come.
 pub(super) struct Reconstructor {
     networks: Arc<Networks>,
-    /// Each with its windows' familiarities.
-    batches: Batches<(Drafts, Vec<f32>)>,
+    batches: Batches<Batch>,
     hold: Hold,
     /// Latents and values in a window.
     width: usize,
@@ -97,14 +109,7 @@ impl Reconstructor {
     /// Takes rows that came by the plain path, at most a window of them.
     pub fn push_plain(&mut self, units: &[i32]) {
         self.end_stretch(self.ready() * SMALLEST_HANDED >= self.batch);
-        let linear = units.iter().map(|&unit| unit as f32).collect();
-        self.batches.add((
-            Drafts {
-                linear,
-                refined: None,
-            },
-            Vec::new(),
-        ));
+        self.batches.add(Batch::Plain(units.to_vec()));
     }
 
     /// Starts on all windows so far, as no neighbour of theirs will come.
@@ -126,7 +131,7 @@ impl Reconstructor {
             let latents = std::mem::replace(&mut self.latents, kept);
             let familiarities = self.familiarities.drain(..ready).collect();
             let networks = self.networks.clone();
-            let work = move || (networks.drafts(&latents), familiarities);
+            let work = move || Batch::Drafted(networks.drafts(&latents), familiarities);
             self.batches.start(more_follow, work);
         }
     }
@@ -139,23 +144,29 @@ impl Reconstructor {
     pub fn give<E>(
         &mut self,
         all: bool,
-        mut out: impl FnMut(&[f32]) -> Result<(), E>,
+        mut out: impl FnMut(Units) -> Result<(), E>,
     ) -> Result<(), E> {
-        while let Some((
-            Drafts {
-                mut linear,
-                refined,
-            },
-            familiarities,
-        )) = self.batches.next(all)
-        {
+        while let Some(batch) = self.batches.next(all) {
+            let (
+                Drafts {
+                    mut linear,
+                    refined,
+                },
+                familiarities,
+            ) = match batch {
+                Batch::Drafted(drafts, familiarities) => (drafts, familiarities),
+                Batch::Plain(units) => {
+                    out(Units::Plain(&units))?;
+                    continue;
+                }
+            };
             let refined = refined.unwrap_or_default();
             let mut refined = refined.chunks_exact(self.size).zip(familiarities);
-            for window in linear.chunks_mut(self.size) {
+            for window in linear.chunks_exact_mut(self.size) {
                 if let Some((refined, familiarity)) = refined.next() {
                     self.correct(window, refined, familiarity);
                 }
-                out(window)?;
+                out(Units::Reconstructed(window))?;
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use lenc_nets::Device;
 use lenc_shared::Level;
 
-use super::reconstruct::Reconstructor;
+use super::reconstruct::{Reconstructor, Units};
 use super::report::{Gap, MAX_GAP_VALUES, MAX_LISTED_GAPS, Report};
 use super::windows::Item;
 use crate::Model;
@@ -102,9 +102,13 @@ impl Rows {
         out: &mut impl FnMut(&[f64]) -> Result<(), E>,
     ) -> Result<(), E> {
         self.block.clear();
-        self.reconstructor.give(all, |window| {
-            self.report.rows += window.len() as u64 / self.channels;
-            self.scales.append(window, &mut self.block);
+        self.reconstructor.give(all, |units| {
+            let before = self.block.len();
+            match units {
+                Units::Reconstructed(units) => self.scales.append(units, &mut self.block),
+                Units::Plain(units) => self.scales.append(units, &mut self.block),
+            }
+            self.report.rows += (self.block.len() - before) as u64 / self.channels;
             if self.block.len() >= BLOCK_VALUES {
                 out(&self.block)?;
                 self.block.clear();
@@ -177,8 +181,8 @@ impl Scales {
     }
 
     /// Appends whole rows, of at most one window.
-    fn append(&self, units: &[f32], values: &mut Vec<f64>) {
+    fn append<T: Copy + Into<f64>>(&self, units: &[T], values: &mut Vec<f64>) {
         let terms = units.iter().zip(&self.zeros).zip(&self.values_per_unit);
-        values.extend(terms.map(|((&unit, zero), factor)| zero + factor * f64::from(unit)));
+        values.extend(terms.map(|((&unit, zero), factor)| zero + factor * unit.into()));
     }
 }

@@ -151,3 +151,28 @@ fn batches_on_several_cores_come_back_in_order() {
         assert_eq!(refusal, Err("full"));
     }
 }
+
+#[test]
+fn plain_samples_keep_more_digits_than_an_f32_has() {
+    let model = Kind::LearnedSeries.frozen();
+    let (params, far) = (model.params(), (1 << 27) + 12_345);
+    // The count at which the first channel is that far from its offset, in units.
+    let count = (0..31).rev().fold(0, |count, bit| {
+        match params.units(0, count | 1 << bit) <= far {
+            true => count | 1 << bit,
+            false => count,
+        }
+    });
+    let mut values = Kind::LearnedSeries.windows(&model, 4, 0);
+    let channels = params.channels.len();
+    (values.iter_mut().step_by(channels)).for_each(|value| *value += f64::from(count));
+    let (decoded, report) = round_trip(&model, &values);
+    assert_eq!(report.plain_windows, 4);
+    // Out there an f32 has only every sixteenth unit.
+    let units = decoded
+        .iter()
+        .step_by(channels)
+        .map(|&value| params.units(0, value.round() as i32));
+    let residues: std::collections::BTreeSet<_> = units.map(|unit| unit % 16).collect();
+    assert!(residues.len() > 1, "{residues:?}");
+}
