@@ -9,10 +9,15 @@ use std::sync::{Arc, Mutex};
 
 use lenc_nets::{available_threads, on_one_thread};
 
-/// More helpers than this would only wait for the caller, and take memory.
-pub(super) const MOST_HELPERS: usize = 7;
+/// With more threads than this, helpers would only wait for the caller, and take memory.
+const MOST_THREADS: usize = 8;
 /// The batches that may be in line, for each thread.
 const LINE_PER_THREAD: usize = 3;
+
+/// The threads that batches run on, the caller's included.
+pub(super) fn threads() -> usize {
+    available_threads().min(MOST_THREADS)
+}
 
 type Work = Box<dyn FnOnce() + Send>;
 
@@ -46,7 +51,7 @@ impl<T: Send + 'static> Batches<T> {
         // Sending fails only when the decoder was dropped, and nobody wants the result.
         let work = Box::new(move || drop(sender.send(on_one_thread(work))));
         self.sender.send(work).expect("we hold the receiver");
-        if self.helpers < (available_threads() - 1).min(MOST_HELPERS) {
+        if self.helpers + 1 < threads() {
             self.hire();
         }
     }

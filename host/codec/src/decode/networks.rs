@@ -16,6 +16,7 @@ pub(crate) struct Drafts {
 pub(crate) struct Networks {
     synthesis: Synthesis,
     network: Option<Network>,
+    context: usize,
     /// The range of each value of a window, which the encoder guarantees.
     lows: Vec<f32>,
     highs: Vec<f32>,
@@ -31,6 +32,7 @@ impl Networks {
                 .network
                 .as_ref()
                 .map(|stored| Network::from_stored(stored, device)),
+            context: (model.network.as_ref()).map_or(0, |stored| stored.shape.context()),
             lows: ranges.clone().map(|channel| channel.low.into()).collect(),
             highs: ranges.map(|channel| channel.high.into()).collect(),
         }
@@ -38,9 +40,7 @@ impl Networks {
 
     /// Windows on either side that a window's drafts depend on.
     pub fn context(&self) -> usize {
-        self.network
-            .as_ref()
-            .map_or(0, |network| network.shape.context())
+        self.context
     }
 
     /// Reconstructs all but the [`Self::context`] windows at either end of `latents`.

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use lenc_nets::{Device, available_threads};
+use lenc_nets::Device;
 use lenc_shared::quantiser::STEP;
 
-use super::batches::{Batches, MOST_HELPERS};
+use super::batches::{Batches, threads};
 use super::networks::{Drafts, Networks};
 use crate::Model;
 use crate::model::Hold;
@@ -48,7 +48,6 @@ pub(super) struct Reconstructor {
     /// Latents and values in a window.
     width: usize,
     size: usize,
-    context: usize,
     /// Windows that go through the network at once.
     batch: usize,
     /// In steps: the context before the first window not yet in a batch, and all after it.
@@ -64,16 +63,13 @@ pub(super) struct Reconstructor {
 impl Reconstructor {
     pub fn new(model: &Model, device: &Device) -> Self {
         let params = model.params();
-        let networks = Networks::new(model, device);
-        let threads = available_threads().min(MOST_HELPERS + 1);
         let features = (model.network.as_ref()).map_or(1, |network| network.shape.features());
         Self {
             width: params.latents.len(),
             size: params.values(),
-            context: networks.context(),
-            networks: Arc::new(networks),
+            networks: Arc::new(Networks::new(model, device)),
             batches: Batches::new(),
-            batch: (BATCH_VALUES / params.values()).min(BATCH_FEATURES / (features * threads)),
+            batch: (BATCH_VALUES / params.values()).min(BATCH_FEATURES / (features * threads())),
             hold: model.description.hold,
             latents: Vec::new(),
             debt: 0.0,
@@ -91,7 +87,7 @@ impl Reconstructor {
 
         // At either end of a stretch the outermost window stands in for its neighbours.
         let copies = if self.latents.is_empty() {
-            1 + self.context
+            1 + self.networks.context()
         } else {
             1
         };
@@ -115,7 +111,7 @@ impl Reconstructor {
     /// Starts on all windows so far, as no neighbour of theirs will come.
     pub fn end_stretch(&mut self, more_follow: bool) {
         if let Some(last) = self.latents.len().checked_sub(self.width) {
-            for _ in 0..self.context {
+            for _ in 0..self.networks.context() {
                 self.latents.extend_from_within(last..last + self.width);
             }
         }
@@ -137,7 +133,7 @@ impl Reconstructor {
     }
 
     fn ready(&self) -> usize {
-        (self.latents.len() / self.width).saturating_sub(2 * self.context)
+        (self.latents.len() / self.width).saturating_sub(2 * self.networks.context())
     }
 
     /// Gives `out` the finished windows one by one, in units. It can wait for `all` that were started.
